@@ -101,6 +101,6 @@ def _damaged_file(folder: Path) -> Path | None:
             status = (path := folder / name).stat()
             if status.st_size != size or (status.st_mtime_ns != time and file_digest(path) != digest):
                 return path
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return path
     return None

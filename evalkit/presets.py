@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from omegaconf import OmegaConf
@@ -19,7 +19,6 @@ Spec = str | Mapping[str, Any] | Callable[..., Any]
 """A name, `file.py:name`, a YAML file, a mapping of `name` and parameters, or a Python callable."""
 
 PACKAGED = Path(str(files("evalkit.conf").joinpath("__init__.py"))).parent
-T = TypeVar("T")
 _SOURCES = ("function", "folder", "command")
 
 
@@ -89,13 +88,13 @@ def distinct(specs: Sequence[Spec]) -> list[Spec]:
     return [spec for index, spec in enumerate(specs) if spec not in specs[:index]]
 
 
-def take(schema: type[T], settings: dict[str, Any], where: str) -> T:
+def take[T](schema: type[T], settings: dict[str, Any], where: str) -> T:
     """Remove the keys of the dataclass `schema` from `settings`, and build it from them."""
     own = {field.name: settings.pop(field.name) for field in fields(schema) if field.name in settings}  # type: ignore[arg-type]
     return parse(schema, own, where)
 
 
-def parse_plugin(
+def parse_plugin[T](
     adapter: type[T], settings: Mapping[str, Any], group: str, known: Sequence[str], where: str
 ) -> T:
     """The adapter for a user's own code. Keys that it does not know are that code's parameters."""

@@ -4,16 +4,14 @@ import dataclasses
 import functools
 import typing
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
 from evalkit.errors import EvalkitError, unknown_name
 
-T = TypeVar("T")
 
-
-def parse(schema: type[T], settings: Mapping[str, Any], where: str) -> T:
+def parse[T](schema: type[T], settings: Mapping[str, Any], where: str) -> T:
     """Build the dataclass `schema` from `settings`. `where` opens each error message.
 
     Fields may use `Literal` and `Annotated[float, pydantic.Field(gt=0)]`; dataclasses may nest.

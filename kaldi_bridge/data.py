@@ -53,7 +53,7 @@ class Index:
     dimension: int
 
     @classmethod
-    def read(cls, folder: Path) -> "Index":
+    def read(cls, folder: Path) -> Index:
         stored = read_json(folder / "index.json")
         return cls(
             tuple(Entry(*row) for row in stored["entries"]), tuple(stored["empty"]), stored["dimension"]

@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock
 
@@ -18,7 +18,6 @@ from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.runner import Runner
 
-T = TypeVar("T")
 SUMMARY = "summary.json"
 log = logging.getLogger(__name__)
 
@@ -103,8 +102,8 @@ def remove(folder: Path, *patterns: str) -> None:
 
 def copy_files(source: Path, target: Path, *names: str) -> None:
     for name in names:
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source / name, target / name)
+        (folder := (target / name).parent).mkdir(parents=True, exist_ok=True)
+        (source / name).copy_into(folder)
 
 
 def require_files(folder: Path, kind: str, names: Iterable[str]) -> None:
@@ -120,7 +119,7 @@ def write_json(path: Path, content: object) -> None:
     path.write_text(json.dumps(content, indent=1) + "\n")
 
 
-def cached_by_file(read: Callable[[Path], T]) -> Callable[[Path], T]:
+def cached_by_file[T](read: Callable[[Path], T]) -> Callable[[Path], T]:
     """Read a model file once a process, and again if it has been replaced."""
 
     @functools.lru_cache(maxsize=8)

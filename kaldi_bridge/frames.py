@@ -20,14 +20,14 @@ _LEAST_SPEAKERS = 20
 def write_frames(folder: Path, utterances: Iterable[tuple[str, Matrix, Matrix]]) -> None:
     """Store each (speaker, features, targets). Targets are frames × values."""
     speakers, lengths = [], []
-    moments = 0.0
+    moments = np.zeros(())
     with (folder / "features").open("wb") as inputs, (folder / "targets").open("wb") as outputs:
         for speaker, features, targets in utterances:
             inputs.write(features.astype(np.float32).tobytes())
             outputs.write(targets.astype(np.float32).tobytes())
             speakers.append(speaker)
             lengths.append(len(features))
-            moments += np.stack([features, np.square(features)]).sum(axis=1, dtype=np.float64)
+            moments = moments + np.stack([features, np.square(features)]).sum(axis=1, dtype=np.float64)
     if len(lengths) < 2:
         raise KaldiError("A network needs at least two utterances: one to train on, and one to hold out.")
     mean, square = np.divide(moments, sum(lengths))

@@ -136,7 +136,7 @@ def _arpa_lines(path: Path, known: Mapping[str, int], penalty: float) -> Iterato
             try:
                 word = fields[order]
                 fields[0] = repr(float(fields[0]) - (word not in RESERVED_WORDS) * penalty / math.log(10))
-            except (ValueError, IndexError):
+            except ValueError, IndexError:
                 raise KaldiError(f"{path}, line {number}: this is no {order}-gram: {line.strip()}") from None
             seen.add(word)
         yield f"{' '.join(fields)}\n".encode()

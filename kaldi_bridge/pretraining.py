@@ -58,7 +58,7 @@ def _train_with_kaldi(
         f"rbm-train-cd1-frmshuff {runner.kaldi.use_gpu} --binary=true --learn-rate={rate} "
         f"--l2-penalty={_L2_PENALTY} {'--feature-transform=below.rbm' if below else ''} "
         "start.rbm ark:- final.rbm",
-        stdin=map(matrix_entry, map(key_of, itertools.count()), batches),
+        stdin=map(matrix_entry, map(key_of, itertools.count()), batches, strict=False),
     )
     runner.run("convert", "rbm-convert-to-nnet final.rbm -", "nnet-copy - layer.rbm")
     layer = read_network(runner.folder / "layer.rbm")

@@ -79,7 +79,7 @@ class Posteriors(NamedTuple):
     weights: Matrix
 
     @classmethod
-    def of_path(cls, indices: Integers) -> "Posteriors":
+    def of_path(cls, indices: Integers) -> Posteriors:
         return cls(np.arange(len(indices)), indices, np.ones(len(indices)))
 
 

@@ -111,7 +111,7 @@ def _probe_sphere(path: Path, head: bytes, size: int) -> AudioInfo:
         held = size - int(lines[1][0])
         rate, channels = round(float(fields[b"sample_rate"])), int(fields.get(b"channel_count", 1))
         frames, width = int(fields[b"sample_count"]), int(fields.get(b"sample_n_bytes", 2))
-    except (LookupError, ValueError, OverflowError):
+    except LookupError, ValueError, OverflowError:
         raise EvalkitError(f"{path} has an incomplete SPHERE header.") from None
     if min(rate, channels, width) < 1 or frames < 0:
         raise EvalkitError(f"{path} has a damaged SPHERE header.")

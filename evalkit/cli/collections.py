@@ -23,11 +23,11 @@ In place of both, the keys of `evalkit run` name a corpus: corpus=an4 data=DIR o
 
 @dataclass(frozen=True)
 class Collection:
-    utterances: "Sequence[Utterance]"
+    utterances: Sequence[Utterance]
     rate: int
     out: Path
 
-    def with_progress(self) -> "Iterator[Utterance]":
+    def with_progress(self) -> Iterator[Utterance]:
         with progress_bar("utterances") as progress:
             for done, utterance in enumerate(self.utterances):
                 progress(done, len(self.utterances))
@@ -106,7 +106,7 @@ def _from_path(arguments: argparse.Namespace) -> _Parts:
     return out, None, parts or {Path(): _audio_files(source, arguments.channel)}
 
 
-def _read(layout: str, root: Path, channel: int | None) -> "Sequence[Utterance]":
+def _read(layout: str, root: Path, channel: int | None) -> Sequence[Utterance]:
     from evalkit.cache import default_cache
     from evalkit.corpora.load import load_corpus
 
@@ -116,7 +116,7 @@ def _read(layout: str, root: Path, channel: int | None) -> "Sequence[Utterance]"
     return [utterance for test_set in corpus.test_sets for utterance in test_set.utterances]
 
 
-def _audio_files(folder: Path, channel: int | None) -> "Sequence[Utterance]":
+def _audio_files(folder: Path, channel: int | None) -> Sequence[Utterance]:
     from evalkit.audio.folders import AUDIO_SUFFIXES, short_names, walk_files
     from evalkit.audio.source import AudioSource
     from evalkit.corpora.records import Utterance
@@ -129,7 +129,7 @@ def _audio_files(folder: Path, channel: int | None) -> "Sequence[Utterance]":
     return [Utterance(name, name, "", AudioSource(file.absolute(), channel)) for file, name in names.items()]
 
 
-def _own_rate(utterances: "Sequence[Utterance]") -> int:
+def _own_rate(utterances: Sequence[Utterance]) -> int:
     rates = sorted({utterance.audio.probe().rate for utterance in utterances})
     if len(rates) > 1:
         raise EvalkitError(f"The audio has several sample rates ({rates}). Choose one with --rate.")

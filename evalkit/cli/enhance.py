@@ -66,7 +66,7 @@ def _spec(arguments: argparse.Namespace) -> dict[str, Any]:
     return spec | ({"model": arguments.model} if arguments.model else {})
 
 
-def _enhance_file(system: "System", source: Path, target: Path, arguments: argparse.Namespace) -> None:
+def _enhance_file(system: System, source: Path, target: Path, arguments: argparse.Namespace) -> None:
     from evalkit.audio.io import write_audio
     from evalkit.audio.source import AudioSource
     from evalkit.enhancers.enhance import apply_system
@@ -78,7 +78,7 @@ def _enhance_file(system: "System", source: Path, target: Path, arguments: argpa
     write_audio(target, apply_system(system, audio.load(rate), rate, noise), rate, bits=arguments.bits)
 
 
-def _enhanced(system: "System", collection: Collection) -> "Iterator[tuple[Utterance, Samples]]":
+def _enhanced(system: System, collection: Collection) -> Iterator[tuple[Utterance, Samples]]:
     from evalkit.enhancers.enhance import apply_system
 
     for utterance in collection.with_progress():

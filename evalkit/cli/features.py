@@ -52,7 +52,7 @@ def main(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _features(samples: "Samples", rate: int, name: str, arguments: argparse.Namespace) -> "Features":
+def _features(samples: Samples, rate: int, name: str, arguments: argparse.Namespace) -> Features:
     from evalkit.features.deltas import add_deltas
     from evalkit.features.front_ends import FrontEnd
     from evalkit.features.kaldi import log_energy, voice_activity
@@ -66,7 +66,7 @@ def _features(samples: "Samples", rate: int, name: str, arguments: argparse.Name
     return cmvn(features) if arguments.cmvn else features
 
 
-def _write(path: Path, name: str, features: "Features") -> None:
+def _write(path: Path, name: str, features: Features) -> None:
     import kaldiio
     import numpy as np
 

@@ -104,6 +104,7 @@ def _dispatch(name: str, argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog=f"evalkit {name}",
         description=summary[0].upper() + summary[1:] + ".",
+        suggest_on_error=True,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.add_arguments(parser)

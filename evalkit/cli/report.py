@@ -51,7 +51,7 @@ def main(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def print_summary(results: "Results") -> None:
+def print_summary(results: Results) -> None:
     """The tables, then the verdict, which so stays on the screen."""
     from evalkit.report.summary import summarize
 
@@ -74,7 +74,7 @@ def print_summary(results: "Results") -> None:
         console.print(_text(remark))
 
 
-def _print_table(console: Console, table: "Table") -> None:
+def _print_table(console: Console, table: Table) -> None:
     """Names and headings wrap to fit. A number never does: rather, the line grows longer."""
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, _GAP - 1, 0, 0))
     headings = [

@@ -40,7 +40,7 @@ def main(arguments: argparse.Namespace) -> int:
     return 1 if failures else 0
 
 
-def _run(config: "Config") -> int:
+def _run(config: Config) -> int:
     from evalkit.cli.report import print_summary
     from evalkit.report.results import load_results
     from evalkit.report.write import write_report
@@ -60,7 +60,7 @@ def _run(config: "Config") -> int:
     return failed
 
 
-def _list_cells(config: "Config") -> None:
+def _list_cells(config: Config) -> None:
     from evalkit.sweep.sweep import dry_run
 
     with progress_bar("cells") as progress:

@@ -31,7 +31,7 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-cn", "--config-name", default="config", metavar="NAME", help="the primary config")
 
 
-def configs_of(arguments: argparse.Namespace) -> "list[Config]":
+def configs_of(arguments: argparse.Namespace) -> list[Config]:
     """One for each run, all checked before the first starts. None if they were only to be printed."""
     # Imported here so that --help answers at once.
     from evalkit.sweep.compose import compose, config_text
@@ -46,7 +46,7 @@ def configs_of(arguments: argparse.Namespace) -> "list[Config]":
     return configs
 
 
-def in_own_folders(configs: "Sequence[Config]") -> "list[Config]":
+def in_own_folders(configs: Sequence[Config]) -> list[Config]:
     """As in Hydra, the runs of a multirun go into numbered folders."""
     from evalkit.results.folder import claim_folder, new_folder
 
@@ -63,7 +63,7 @@ def are_overrides(words: Sequence[str]) -> bool:
     return bool(words) and all("=" in word and not Path(word).exists() for word in words)
 
 
-def config_of(overrides: Sequence[str]) -> "Config":
+def config_of(overrides: Sequence[str]) -> Config:
     from evalkit.sweep.compose import compose
     from evalkit.sweep.overrides import parse_overrides
 

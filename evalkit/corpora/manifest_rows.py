@@ -73,7 +73,7 @@ class ManifestRows:
                 continue
             try:
                 record = decoder.decode(line.strip())
-            except (json.JSONDecodeError, RecursionError):
+            except json.JSONDecodeError, RecursionError:
                 record = None
             if not isinstance(record, dict):
                 self._problems.append(f"Line {number} is not a JSON object. Write one object a line.")

@@ -7,14 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import TypeVar
 
 from evalkit.corpora.language import transcripts
 from evalkit.corpora.records import Corpus, TestSet, TrainingSet, Utterance
 from evalkit.digests import digest
 from evalkit.errors import EvalkitError, abridge
-
-T = TypeVar("T")
 
 _LENT_SHARE = 0.1
 _MOST_LENT = 40
@@ -56,7 +53,7 @@ def _spread(utterances: Sequence[Utterance], seed: int) -> list[str]:
     return list(_in_turn(by_speaker.values()))
 
 
-def _in_turn(groups: Iterable[Sequence[T]]) -> Iterator[T]:
+def _in_turn[T](groups: Iterable[Sequence[T]]) -> Iterator[T]:
     ranked = [(rank, item) for group in groups for rank, item in enumerate(group)]
     return (item for _, item in sorted(ranked, key=lambda pair: pair[0]))
 

@@ -118,7 +118,7 @@ def _read_side(side: str, call: Path, transcript: Path, acronyms: Mapping[str, s
             continue
         try:
             start, end = (int(100 * float(time) + 0.5) for time in fields[1:3])
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise EvalkitError(f"{transcript}, line {number}: expected 'id start end words'.") from None
         if text := ms98.clean_transcript(fields[3:], acronyms):
             audio = AudioSource(call, "AB".index(side[-1]), start / 100, end / 100)

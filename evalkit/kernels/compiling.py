@@ -9,23 +9,21 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import overload
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INLINED: Any = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only compiled code calls."""
     return cast(F, numba.njit(function, **_INLINED))
 
 
-def kernel(function: F, *variant: type) -> F:
+def kernel[F: Callable[..., Any]](function: F, *variant: type) -> F:
     """Compile a function that Python calls, always with the same types, and keep it on disk.
 
     Numba names the cache files after the function. With a digest of the sources in that name, an edit to a

@@ -24,10 +24,10 @@ class DistortionSums:
     reference: tuple[float, ...] = (0.0,) * COEFFICIENTS
     frames: int = 0
 
-    def __add__(self, other: "DistortionSums") -> "DistortionSums":
+    def __add__(self, other: DistortionSums) -> DistortionSums:
         return DistortionSums(
-            tuple(map(add, self.error, other.error)),
-            tuple(map(add, self.reference, other.reference)),
+            tuple(map(add, self.error, other.error, strict=True)),
+            tuple(map(add, self.reference, other.reference, strict=True)),
             self.frames + other.frames,
         )
 

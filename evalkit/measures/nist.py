@@ -5,12 +5,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from evalkit.errors import refuse_problems
 from evalkit.files import read_text
-
-T = TypeVar("T")
 
 _ASIDE = re.compile("<[BE]_ASIDE>", re.IGNORECASE)
 _IGNORED = re.compile("IGNORE_?TIME_?SEGMENT_?IN_?SCORING", re.IGNORECASE)
@@ -57,7 +54,7 @@ def read_ctm(path: Path) -> list[CtmWord]:
     return read_records(path, _word)
 
 
-def read_records(path: Path, parse: Callable[[str], T]) -> list[T]:
+def read_records[T](path: Path, parse: Callable[[str], T]) -> list[T]:
     """Parse each line but blanks and `;;` comments. Every `ValueError` is reported, with its line."""
     records, problems = [], []
     for number, line in enumerate(read_text(path).split("\n"), 1):

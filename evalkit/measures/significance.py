@@ -27,7 +27,7 @@ class Tally:
     speakers: tuple[str, ...]
     words: NDArray[np.int64]
     errors: NDArray[np.int64]
-    by_utterance: "Tally | None" = None
+    by_utterance: Tally | None = None
     """Kept for a lone speaker, whose interval can only be taken over utterances."""
 
     @property

@@ -44,7 +44,7 @@ class ErrorCounts:
         """In percent. NaN without a reference word."""
         return 100 * self.errors / self.words if self.words else math.nan
 
-    def __add__(self, other: "ErrorCounts") -> "ErrorCounts":
+    def __add__(self, other: ErrorCounts) -> ErrorCounts:
         return ErrorCounts(
             self.words + other.words,
             self.substitutions + other.substitutions,
@@ -52,7 +52,7 @@ class ErrorCounts:
             self.insertions + other.insertions,
         )
 
-    def __radd__(self, zero: Literal[0]) -> "ErrorCounts":
+    def __radd__(self, zero: Literal[0]) -> ErrorCounts:
         return self if zero == 0 else NotImplemented
 
 

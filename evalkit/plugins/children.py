@@ -29,7 +29,7 @@ _WATCHDOG = ("/bin/sh", "-c", 'read line; rm -rf -- "$1"; kill -s KILL 0', "watc
 _POLL_SECONDS = 0.2
 _TAIL_BYTES = 4000
 
-_children: dict[str, "Child"] = {}
+_children: dict[str, Child] = {}
 _log = logging.getLogger(__name__)
 
 
@@ -94,7 +94,7 @@ class Child:
             raise self._ended(
                 f"timed out {doing}after {timeout:g} s and was stopped. If it is only slow, raise its timeout"
             ) from None
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(timeout)
             raise self._ended(f"{describe_ending(self._process.returncode or 0)} {doing}".strip()) from None

@@ -79,7 +79,7 @@ class HuggingFaceRecognizer:
 
 
 @functools.lru_cache(maxsize=4)
-def _load(recognizer: HuggingFaceRecognizer, fingerprint: str) -> "Model":
+def _load(recognizer: HuggingFaceRecognizer, fingerprint: str) -> Model:
     """`fingerprint` is part of the key, so that edited weights are loaded again."""
     from evalkit.recognizers.huggingface_models import Model
 

@@ -24,7 +24,7 @@ _SHORTEST = 0.1
 
 
 class Model:
-    def __init__(self, settings: "HuggingFaceRecognizer") -> None:
+    def __init__(self, settings: HuggingFaceRecognizer) -> None:
         self._settings = settings
         try:
             with self._running():

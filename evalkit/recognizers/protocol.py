@@ -3,12 +3,10 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from evalkit.measures.transcript import Transcript
 from evalkit.samples import Features, Samples
-
-T = TypeVar("T")
 
 
 class FeatureEnhancer(Protocol):
@@ -34,7 +32,7 @@ class Speech:
     feature_enhancer: FeatureEnhancer | None = None
     _shared: dict[Hashable, Any] = field(default_factory=dict)
 
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Work that several recognisers need, such as the fMLLR pass, done once."""
         if key not in self._shared:
             self._shared[key] = compute()

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from evalkit.measures.significance import (
     ALPHA,
@@ -18,9 +18,6 @@ from evalkit.measures.significance import (
 from evalkit.report.outcomes import Place, System
 from evalkit.report.results import Results
 from evalkit.results.records import RecognizerInfo
-
-K = TypeVar("K", bound=Hashable)
-T = TypeVar("T")
 
 BETTER, WORSE, UNDECIDED = "better", "worse", "not significant"
 BASELINE, UNTESTED, TOO_FEW = "baseline", "not tested", "too few speakers"
@@ -138,7 +135,7 @@ def noisy_or_all(places: Sequence[Place]) -> list[Place]:
     return [place for place in places if place.noisy] or list(places)
 
 
-def group(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def group[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 from evalkit.report.accuracy_tables import accuracy_averages, accuracy_table
 from evalkit.report.charts import Chart, prediction_chart, ranking_chart, snr_charts
@@ -15,8 +14,6 @@ from evalkit.report.run_tables import failures_table
 from evalkit.report.states import state_charts, state_places, state_table
 from evalkit.report.table import Table
 from evalkit.report.verdict import Verdict, judge
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -87,5 +84,5 @@ def gather(results: Results) -> Contents:
     )
 
 
-def _present(items: Iterable[T | None]) -> list[T]:
+def _present[T](items: Iterable[T | None]) -> list[T]:
     return [item for item in items if item is not None]

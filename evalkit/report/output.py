@@ -83,5 +83,5 @@ def _read_ledger(folder: Path) -> dict[str, dict[str, str]]:
     try:
         entries = json.loads(read_text(folder / _LEDGER)).items()
         return {name: dict(entry) for name, entry in entries if _OWN_NAME.fullmatch(name)}
-    except (EvalkitError, ValueError, TypeError, AttributeError):
+    except EvalkitError, ValueError, TypeError, AttributeError:
         return {}

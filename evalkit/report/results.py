@@ -31,14 +31,14 @@ class Results:
         return f"<Results of {self.corpus_title}: {len(self.cells)} cells; see .wer and .distortion>"
 
     @cached_property
-    def wer(self) -> "pd.DataFrame":
+    def wer(self) -> pd.DataFrame:
         """A row for each cell and recogniser, as in wer.csv."""
         from evalkit.report.sheets import wer_sheet
 
         return wer_sheet(self).to_frame()
 
     @cached_property
-    def distortion(self) -> "pd.DataFrame":
+    def distortion(self) -> pd.DataFrame:
         """A row for each cell that has clean references, as in distortion.csv."""
         from evalkit.report.sheets import distortion_sheet
 

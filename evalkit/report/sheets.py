@@ -31,7 +31,7 @@ class Sheet:
     columns: Sequence[str]
     rows: Iterable[Row]
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame(list(self.rows), columns=list(self.columns))

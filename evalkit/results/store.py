@@ -6,7 +6,7 @@ import lzma
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
@@ -18,8 +18,6 @@ from evalkit.results.records import FORMAT_VERSION, Cell, Run
 RUN_FILE = "run.json"
 _BUNDLE = "counts.jsonl.xz"
 _NAMED_BY_DIGEST = re.compile(r"[0-9a-f]{32}\.(json|flac)")
-
-T = TypeVar("T")
 
 
 def write_run(folder: Path, run: Run) -> None:
@@ -80,7 +78,7 @@ def inside(folder: Path, name: str) -> Path:
     return path
 
 
-def _parse(record: type[T], text: str | bytes, path: Path) -> T:
+def _parse[T](record: type[T], text: str | bytes, path: Path) -> T:
     try:
         stored = json.loads(text)
         if stored.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -11,7 +11,6 @@ from evalkit.enhancers.resolve import NoiseEstimate
 from evalkit.measures.scoring import ScoringSettings
 from evalkit.results.records import CLEAN
 
-T = TypeVar("T")
 _LARGEST_SNR_DB = 100
 
 
@@ -36,7 +35,7 @@ def _folder(path: Path) -> Path:
     return path.expanduser().absolute()
 
 
-OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+type OneOrMore[T] = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 Snr = Annotated[float | Literal["clean"], BeforeValidator(_snr)]
 Folder = Annotated[Path, AfterValidator(_folder)]
 Count = Annotated[int, Field(ge=1)]

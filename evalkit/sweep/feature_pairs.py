@@ -1,7 +1,6 @@
 """What the autoencoder learns from: the fMLLR features of the same utterances, noisy and clean."""
 
 import functools
-import itertools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,11 +17,10 @@ _GROUPS_AT_ONCE = 16
 
 def feature_pairs(adaptation: Adaptation, noisy: TrainingSpeech, jobs: int) -> Iterator[Pair]:
     """Each group is adapted on its own and without transcripts, as a speaker in a test cell is."""
-    groups = iter(noisy.groups)
+    pairs_of = functools.partial(_pairs, adaptation, noisy)
     with ThreadPoolExecutor(jobs) as pool:
-        while batch := list(itertools.islice(groups, _GROUPS_AT_ONCE * jobs)):
-            for pairs in pool.map(functools.partial(_pairs, adaptation, noisy), batch):
-                yield from pairs
+        for pairs in pool.map(pairs_of, noisy.groups, buffersize=_GROUPS_AT_ONCE * jobs):
+            yield from pairs
 
 
 def _pairs(adaptation: Adaptation, noisy: TrainingSpeech, group: Sequence[Utterance]) -> list[Pair]:

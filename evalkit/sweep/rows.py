@@ -44,7 +44,7 @@ class Row:
         weight = self.system.options.observation
         return (add_observation(samples, heard.samples, weight) if weight else samples), adjusted
 
-    def hearing(self, noises: Sequence[str]) -> "Row":
+    def hearing(self, noises: Sequence[str]) -> Row:
         heard = tuple(dict.fromkeys([*self.info.heard_noises, *noises]))
         return dataclasses.replace(self, info=dataclasses.replace(self.info, heard_noises=heard))
 

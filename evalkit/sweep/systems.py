@@ -31,12 +31,12 @@ log = logging.getLogger(__name__)
 class Contender:
     row: Row
     listeners: Sequence[Listener]
-    folds: Sequence[tuple[Collection[str], "Contender"]] = ()
+    folds: Sequence[tuple[Collection[str], Contender]] = ()
     """In cross-validation: each fold's speakers, and who hears them."""
 
     def share_out(
         self, utterances: Sequence[Utterance], at_least: int
-    ) -> Iterator[tuple["Contender", list[Utterance]]]:
+    ) -> Iterator[tuple[Contender, list[Utterance]]]:
         """The parts of a cell, each with the systems that hear it."""
         if not self.folds:
             yield from ((self, part) for part in split_by_speaker(utterances, at_least))

@@ -161,7 +161,7 @@ def _stored_trials(out: Path, key: str, retry: Callable[[Point], Trial]) -> list
         stored = json.loads(read_text(out / _STATE))
         trials = [Trial(**each) for each in stored["trials"]]
         same = stored["key"] == key
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise EvalkitError(f"{out / _STATE} is damaged. Remove it to start again.") from None
     # An edit to a user's weights may not show at the starting point, so the best and the last are run again.
     done = [trial for trial in trials if trial.value is not None]

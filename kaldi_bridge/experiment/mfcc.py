@@ -31,7 +31,7 @@ class Mfcc:
     options: Options
 
     @classmethod
-    def read(cls, path: Path) -> "Mfcc":
+    def read(cls, path: Path) -> Mfcc:
         if not path.is_file():
             raise KaldiError(f"The MFCC config {path} is missing.")
         return cls(read_options(path, _ALLOWED))

@@ -85,7 +85,7 @@ class ExternalEnhancer(Plugin):
         return self._run(lambda *signals: code(Request(*signals)), code.profile, samples, rate, noise).samples
 
     @functools.cached_property
-    def _files(self) -> "EnhancedFolder":
+    def _files(self) -> EnhancedFolder:
         from evalkit.enhancers.external.folder import EnhancedFolder
 
         return EnhancedFolder(self.working_folder / Path(self.folder or "").expanduser())

@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from evalkit.errors import EvalkitError
 from evalkit.files import atomic_path
 
 FORMAT = 1
-T = TypeVar("T")
 
 
 class ModelKind(NamedTuple):
@@ -42,7 +41,7 @@ def write_model(kind: ModelKind, folder: Path, framing: Framing, arrays: Mapping
         )
 
 
-def read_model(
+def read_model[T](
     kind: ModelKind, path: Path, framing: Framing, build: Callable[[dict[str, np.ndarray]], T | None]
 ) -> T:
     """`build` makes the model from the file's arrays, or gives None if they are not such a model's."""
@@ -53,7 +52,7 @@ def read_model(
         if version != FORMAT:
             raise EvalkitError(f"{path} has format {version}, not {FORMAT}. Train it again.")
         model = build(arrays)
-    except (OSError, EOFError, LookupError, TypeError, ValueError, zipfile.BadZipFile):
+    except OSError, EOFError, LookupError, TypeError, ValueError, zipfile.BadZipFile:
         model = None
     if model is None:
         raise EvalkitError(f"{path} is damaged, or is not {kind.description} from `evalkit train`.")

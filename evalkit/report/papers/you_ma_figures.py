@@ -51,7 +51,7 @@ def curves(results: Results) -> Iterator[Exhibit]:
             omegas[system] = parse(P2, parameters.get("p2") or {}, system.label).omega
 
     def chart(
-        figure: int, title: str, panels: dict[str, dict[System, "Curve"]], labels: dict[System, str]
+        figure: int, title: str, panels: dict[str, dict[System, Curve]], labels: dict[System, str]
     ) -> Chart:
         x = _FRAME_SNRS.tolist()
         drawn = [

@@ -33,7 +33,7 @@ class Origin:
     sizes: Mapping[str, Mapping[Path, int | None]]
 
     @classmethod
-    def here(cls, needs: Needs, token: Path) -> "Origin":
+    def here(cls, needs: Needs, token: Path) -> Origin:
         sizes = {kind: {path: _size(path) for path in paths} for kind, paths in needs.files.items()}
         return cls(_software(), Path.cwd(), token, sizes)
 

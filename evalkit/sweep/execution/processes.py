@@ -71,7 +71,7 @@ class _Process:
                 if not is_wanted():
                     raise _DiedError
             return self._connection.recv_bytes()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise _DiedError from None
 
     def kill(self) -> None:

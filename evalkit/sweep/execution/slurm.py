@@ -58,7 +58,7 @@ class _Job(SLURMJob):
 
 
 @contextlib.contextmanager
-def slurm_workers(settings: "SlurmExecutor", needs: Needs) -> Iterator[Workers]:
+def slurm_workers(settings: SlurmExecutor, needs: Needs) -> Iterator[Workers]:
     refusals: list[str] = []
     with (
         held_folder(needs.cache) as folder,
@@ -85,7 +85,7 @@ def slurm_workers(settings: "SlurmExecutor", needs: Needs) -> Iterator[Workers]:
             yield workers
 
 
-def _cluster(settings: "SlurmExecutor", folder: Path, refusals: list[str]) -> SLURMCluster:
+def _cluster(settings: SlurmExecutor, folder: Path, refusals: list[str]) -> SLURMCluster:
     key = _new_key(folder)
     files = {f"tls_{role}_{part}": key for role in _ROLES for part in ("cert", "key")}
     tls = [f"--tls-{option} {shlex.quote(key)}" for option in ("ca-file", "cert", "key")]

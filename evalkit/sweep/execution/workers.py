@@ -5,16 +5,11 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from typing import TypeVar
 
 import cloudpickle
 
 from evalkit.errors import EvalkitError
 from kaldi_bridge.parallel import Mapper
-
-K = TypeVar("K")
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MOST_QUEUED = 16
 _SECONDS_BETWEEN_LOOKS = 1.0
@@ -41,7 +36,7 @@ class Workers:
         """For training's parallel stages. None: threads of this process, each waiting for a Kaldi program."""
         return self._map if self.remote else None
 
-    def results(
+    def results[K, T, R](
         self, function: Callable[[T], R], tasks: Iterable[tuple[K, T]]
     ) -> Iterator[tuple[K, R | Exception]]:
         """Each task's result or error, as it finishes. Few tasks are in flight, so memory stays level."""
@@ -58,7 +53,7 @@ class Workers:
             for future in wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
                 yield running.pop(future), _result(future)
 
-    def _map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    def _map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         results = {}
         for index, result in self.results(function, enumerate(items)):
             if isinstance(result, Exception):
@@ -67,7 +62,7 @@ class Workers:
         return [results[index] for index in range(len(items))]
 
 
-def _result(future: Future[bytes]) -> R | Exception:
+def _result[R](future: Future[bytes]) -> R | Exception:
     if future.cancelled():
         raise ExecutorError("The cluster cancelled this run's tasks. The same command goes on from here.")
     if error := future.exception():

@@ -30,7 +30,8 @@ def mel_bands(framing: Framing) -> Bands:
     centres = np.linspace(0, mel[-1], BANDS)
     spread = np.array([np.interp(mel, centres, peak) for peak in np.eye(BANDS)])
     spread = np.pad(spread, ((0, 0), (0, framing.width - framing.bins))).astype(np.float32)
-    return Bands((spread / np.maximum(spread.sum(axis=1, keepdims=True), 1e-6)).T.copy(), spread)
+    means = spread / np.maximum(spread.sum(axis=1, keepdims=True), 1e-6)
+    return Bands(np.ascontiguousarray(means.T, np.float32), spread)
 
 
 def network_inputs(bands: Floats, framing: Framing, first: int = 0, last: int | None = None) -> Floats:

@@ -39,4 +39,4 @@ def cepstral_loss(log_xi: Floats, noisy: Floats, clean: Floats, bands: Bands) ->
     slope[:-2] -= change
     slope = slope @ _WEIGHTING
     by_bin = (slope / estimate) @ bands.means.T * enhanced * (1 - gain)
-    return float((slope * error).sum()), 4 * by_bin @ bands.spread.T
+    return float((slope * error).sum()), (4 * by_bin @ bands.spread.T).astype(np.float32, copy=False)
