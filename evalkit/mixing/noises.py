@@ -17,6 +17,7 @@ from evalkit.audio.variants import ByteOrder, HeaderlessSource
 from evalkit.downloads.open_sets import NOISEX_BLOBS, fetch_noisex
 from evalkit.errors import EvalkitError, abridge, refuse_problems, unknown_name
 from evalkit.locations import find_root
+from evalkit.mixing.bands import narrow_band
 from evalkit.mixing.generated import GENERATED_NOISES, generate_noise
 from evalkit.samples import Samples
 from evalkit.schema import parse
@@ -34,6 +35,8 @@ class Noise:
     samples: Samples = field(repr=False)
     note: str = ""
     """What a reader of the results should know about this recording."""
+    band_hz: float | None = None
+    """The upper edge of the noise's band, if that is clearly narrower than the run's."""
 
 
 @dataclass(frozen=True)
@@ -112,10 +115,14 @@ def _load(name: str, files: list[Path], settings: NoiseSettings, rate: int) -> N
         remarks.append(f"only a {seconds:.3g} s excerpt of the {_NOISEX_SECONDS} s original")
     elif seconds < _SHORT_SECONDS:
         remarks.append(f"only {seconds:.3g} s long")
-    if own_rate < rate:
+    samples = resample(samples, own_rate, rate)
+    band_hz = narrow_band(samples, rate, own_rate)
+    if band_hz and band_hz < own_rate / 2:
+        remarks.append(f"narrow-band, with next to nothing above {band_hz:g} Hz")
+    elif own_rate < rate:
         remarks.append(f"upsampled from {own_rate} Hz, with nothing above {own_rate / 2:g} Hz")
     note = f"The noise {name} is {', and '.join(remarks)}." if remarks else ""
-    return Noise(name, resample(samples, own_rate, rate), note)
+    return Noise(name, samples, note, band_hz)
 
 
 def _read(file: Path, settings: NoiseSettings) -> tuple[Samples, int]:

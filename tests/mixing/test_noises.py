@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import scipy.io
+import scipy.signal
+import soundfile
 
 from evalkit.mixing.noises import available_noises, load_noises
 from tests.corpora.miniatures import write
@@ -56,3 +58,29 @@ def test_generated_and_real_noises(tmp_path, real_data):
     assert "14.9 s excerpt" in loaded["white"].note
     assert (loaded["leopard"].note, round(len(loaded["leopard"].samples) / 8000)) == ("", 235)
     assert len(load_noises({"name": "generated"}, ["White"], 8000, None, tmp_path)["White"].samples) == 480000
+
+
+@pytest.mark.parametrize(
+    ("recorded", "saved", "run", "band"),
+    [
+        (8000, 8000, 16000, 4000),
+        (8000, 44100, 16000, 4000),
+        (11025, 16000, 16000, 5512.5),
+        (8000, 44100, 8000, None),
+        (19980, 19980, 16000, None),
+        (16000, 48000, 16000, None),
+    ],
+)
+@pytest.mark.parametrize("pole", [0, 0.99])
+def test_a_band_narrower_than_the_runs_is_found(tmp_path, recorded, saved, run, band, pole):
+    sloping = scipy.signal.lfilter([1], [1, -pole], np.random.default_rng(0).normal(size=6 * recorded))
+    samples = scipy.signal.resample(0.1 * sloping / sloping.std(), 6 * saved)
+    soundfile.write(tmp_path / "n.wav", samples, saved, "PCM_16")
+    noise = noises(tmp_path, ["n"], run)["n"]
+    assert noise.band_hz == band
+    assert (f"above {band} Hz" in noise.note) if band else not noise.note
+
+
+def test_noisex_noises_that_only_slope_are_not_narrow(tmp_path, real_data):
+    loaded = load_noises({"name": "noisex92"}, ["volvo", "hfchannel", "f16"], 16000, real_data, tmp_path)
+    assert [noise.band_hz for noise in loaded.values()] == [None, None, 4000]
