@@ -12,7 +12,7 @@ speakers: null
 split: test
 folds: 5
 limit: null
-rate: 8000
+rate: null  # the test speech's own, at most 16000
 seed: 1
 
 noises: null

@@ -82,13 +82,14 @@ def _named_corpus(arguments: argparse.Namespace) -> _Parts:
     config = config_of(arguments.paths)
     if config.out is None:
         raise EvalkitError("Name a folder for the output: out=DIR.")
-    test_sets = open_corpus(config).test_sets
+    corpus = open_corpus(config)
+    test_sets = corpus.test_sets
     for test_set in test_sets:
         if not test_set.utterances:
             raise EvalkitError(
                 f"Test set {test_set.name} comes mixed. Write it out with `evalkit mix` first."
             )
-    return config.out, config.rate, {Path(folder_name(each.name)): each.utterances for each in test_sets}
+    return config.out, corpus.rate, {Path(folder_name(each.name)): each.utterances for each in test_sets}
 
 
 def _from_path(arguments: argparse.Namespace) -> _Parts:

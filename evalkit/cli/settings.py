@@ -18,7 +18,7 @@ common keys (`--cfg job` shows them all):
   enhancers=[noisy,lsa_pro,mine.py:denoise]
   recognizers=[gmm,dnn,smbr]
   noise_estimate=oracle     let trackers hear the true noise
-  limit=40  jobs=2  seed=1  rate=8000  out=DIR  cache=DIR
+  limit=40  jobs=2  seed=1  rate=16000  out=DIR  cache=DIR
 """
 
 

@@ -93,3 +93,5 @@ class Corpus:
     """What a reader of the results should know, such as credit and how speakers were split."""
     folds: Sequence[tuple[frozenset[str], Callable[[], TrainingSet] | None]] = ()
     """In cross-validation: each fold's test speakers, and its own `load_training`."""
+    rate: int = 0
+    """The sample rate at which a run uses it, in Hz. Readers leave it to the run."""

@@ -18,8 +18,9 @@ from kaldi_bridge.transitions import Word
 FRONT_END = FrontEnd("kaldi")
 
 
-def features_of(speech: Speech, front_end: FrontEnd = FRONT_END) -> dict[str, Features]:
-    return {name: front_end(samples, speech.rate, name) for name, samples in speech.samples.items()}
+def features_of(speech: Speech, rate: int, front_end: FrontEnd = FRONT_END) -> dict[str, Features]:
+    """By utterance, for a model that was trained at `rate`."""
+    return {name: front_end(samples, rate, name) for name, samples in speech.at(rate)}
 
 
 def transcript_of(words: Sequence[Word], timed: bool) -> Transcript:
@@ -35,6 +36,7 @@ class Adaptation:
     gmm: GmmModel
     graph: Graph
     settings: AdaptSettings
+    rate: int
 
     def __call__(self, speech: Speech) -> Mapping[str, Features]:
         return speech.shared(
@@ -43,7 +45,7 @@ class Adaptation:
                 self.kaldi,
                 self.gmm,
                 self.graph,
-                features_of(speech),
+                features_of(speech, self.rate),
                 speech.speakers,
                 speech.scratch,
                 self.settings,
@@ -79,11 +81,10 @@ class KaldiRecognizer:
         self, speech: Speech, transcripts: Mapping[str, Sequence[str]], map_unknown_words: bool
     ) -> dict[str, Alignment]:
         """With the GMM."""
-        kaldi, gmm, features = self.adaptation.kaldi, self.adaptation.gmm, features_of(speech)
         return align(
-            kaldi,
-            gmm,
-            features,
+            self.adaptation.kaldi,
+            self.adaptation.gmm,
+            features_of(speech, self.adaptation.rate),
             speech.speakers,
             transcripts,
             speech.scratch,

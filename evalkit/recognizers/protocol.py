@@ -1,10 +1,11 @@
 """What a sweep may assume of a recogniser."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from evalkit.audio.resample import resample
 from evalkit.measures.transcript import Transcript
 from evalkit.samples import Features, Samples
 
@@ -31,6 +32,10 @@ class Speech:
     """An empty folder that lives as long as this object is in use."""
     feature_enhancer: FeatureEnhancer | None = None
     _shared: dict[Hashable, Any] = field(default_factory=dict)
+
+    def at(self, rate: int) -> Iterator[tuple[str, Samples]]:
+        """Each utterance's id and samples, resampled to `rate`."""
+        return ((name, resample(samples, self.rate, rate)) for name, samples in self.samples.items())
 
     def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Work that several recognisers need, such as the fMLLR pass, done once."""

@@ -21,6 +21,7 @@ class WholeWordRecognizer:
     model: WholeWordModel
     front_end: FrontEnd
     insertion_penalty: float
+    rate: int
     fingerprint: str
 
     def recognize(self, speech: Speech, timed: bool = False) -> dict[str, Transcript]:
@@ -40,11 +41,11 @@ class WholeWordRecognizer:
 
     def align(self, speech: Speech, transcripts: Mapping[str, Sequence[str]]) -> dict[str, Alignment]:
         """Its times count the frames of `frames`."""
-        features = features_of(speech, self.front_end)
+        features = features_of(speech, self.rate, self.front_end)
         return align_whole_word(self.kaldi, self.model, features, transcripts, speech.scratch)
 
     def frames(self, speech: Speech) -> dict[str, TimedFeatures]:
-        return {name: self.front_end.timed(x, speech.rate, name) for name, x in speech.samples.items()}
+        return {name: self.front_end.timed(x, self.rate, name) for name, x in speech.at(self.rate)}
 
 
 def in_real_time(words: Sequence[Word], frames: TimedFeatures) -> list[Word]:

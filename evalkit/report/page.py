@@ -18,7 +18,7 @@ from evalkit.report.examples import showcases
 from evalkit.report.results import Results
 from evalkit.report.run_tables import coverage_table, provenance_tables
 from evalkit.report.table import mark_notes
-from evalkit.report.wording import count
+from evalkit.report.wording import count, kilohertz
 
 _MOST_FIGURE_BYTES = 5_000_000
 _PIXELS_PER_CSS_PIXEL = 2.2
@@ -74,7 +74,7 @@ def _facts(results: Results) -> list[str]:
         speakers = set().union(*{score.tally.speakers for score in scores})
         facts += [count(len(results.recognizers), "recogniser"), count(len(speakers), "speaker")]
         facts.append(f"scoring: {results.scoring}")
-    return [*facts, f"{results.run.rate / 1000:g} kHz"]
+    return [*facts, kilohertz(results.run.rate)]
 
 
 def _bars(ranking: Ranking) -> list[dict[str, str]]:

@@ -11,7 +11,7 @@ from evalkit.errors import EvalkitError, unknown_name
 from evalkit.measures.significance import Tally, pool
 from evalkit.report.joining import Source, join
 from evalkit.report.outcomes import Outcome, Place, System, condense
-from evalkit.report.wording import HEARD, ORACLE, metric_name
+from evalkit.report.wording import HEARD, ORACLE, kilohertz, metric_name
 from evalkit.results.records import RecognizerInfo, Run
 from evalkit.results.store import read_cells, read_run
 
@@ -53,6 +53,11 @@ class Results:
     def corpus_title(self) -> str:
         unlabelled = self.run.synthetic and "synthetic" not in self.run.title.lower()
         return f"{self.run.title} (synthetic speech)" if unlabelled else self.run.title
+
+    @cached_property
+    def noise_bands(self) -> dict[str, float]:
+        """By noise that is narrower than the run's band: where its own ends, in Hz."""
+        return {noise: band for source in self.sources for noise, band in source.run.noise_bands.items()}
 
     @cached_property
     def systems(self) -> list[System]:
@@ -128,8 +133,11 @@ class Results:
         return ORACLE * system.oracle + HEARD * heard
 
     def context(self, recognizer: RecognizerInfo | None = None, test_set: str | None = None) -> str:
-        """What a number is: its corpus, test set, recogniser and scoring."""
-        parts = [self.corpus_title]
+        """What a number is: its corpus, rate, test set, recogniser and scoring, and any narrow noise."""
+        parts = [self.corpus_title, kilohertz(self.run.rate)]
+        if self.noise_bands:
+            narrow = (f"{noise} (to {kilohertz(band)})" for noise, band in self.noise_bands.items())
+            parts.append(f"narrowband noise: {', '.join(narrow)}")
         if len(self.test_sets) > 1:
             parts.append(f"test set {test_set}" if test_set else f"test sets {' + '.join(self.test_sets)}")
         if recognizer:

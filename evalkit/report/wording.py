@@ -41,6 +41,10 @@ def decibels(snr_db: float) -> str:
     return f"{snr_db:zg} dB".replace("-", "−")
 
 
+def kilohertz(hertz: float) -> str:
+    return f"{round(hertz / 1000, 1):g} kHz"
+
+
 def level_name(condition: Condition) -> str:
     if condition.snr_db is not None:
         return decibels(condition.snr_db)

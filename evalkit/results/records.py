@@ -155,6 +155,8 @@ class Run:
     """The HMM states whose statistics are drawn."""
     notes: list[str] = field(default_factory=list)
     """What a reader of the results should know about the speech and the noises."""
+    noise_bands: dict[str, float] = field(default_factory=dict)
+    """By noise that is narrower than the run's band: where its own ends, in Hz."""
     versions: dict[str, str] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)
     """Digests of the test speech and the noises."""

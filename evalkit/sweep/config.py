@@ -80,7 +80,7 @@ class Config:
     split: Literal["test", "dev", "cv"] | Count
     folds: Annotated[int, Field(ge=2)]
     limit: Count | None
-    rate: Annotated[Literal[8000, 16000], BeforeValidator(int)]
+    rate: Annotated[Literal[8000, 16000], BeforeValidator(int)] | None
     seed: Annotated[int, Field(ge=0)]
 
     noise: dict[str, Any] | None = None

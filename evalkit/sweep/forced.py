@@ -36,11 +36,10 @@ def _in_frames(word: Word) -> Stay:
 
 
 def _align(recognizer: object, utterances: Sequence[Utterance], workshop: Workshop) -> dict[str, Levels]:
-    config = workshop.config
-    as_trained = clean_mixer(config, config.training)
+    as_trained = clean_mixer(workshop.config.training, workshop.rate)
     with scratch_folder() as scratch:
         samples = {each.id: as_trained(each).samples for each in utterances}
-        speech = Speech(config.rate, samples, {each.id: each.speaker for each in utterances}, scratch)
+        speech = Speech(workshop.rate, samples, {each.id: each.speaker for each in utterances}, scratch)
         if isinstance(recognizer, KaldiRecognizer):
             texts = {each.id: workshop.language.spell(each.text) for each in utterances}
             aligned = recognizer.align(speech, texts, workshop.language.maps_unknown_words)

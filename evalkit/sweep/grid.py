@@ -89,16 +89,16 @@ def _mixed_grid(config: Config, corpus: Corpus) -> Grid:
         if not test_set.utterances:
             raise EvalkitError(f"Test set {test_set.name} has no clean speech to add noise to.")
     for channel in config.channels:
-        check_channel(channel, config.rate)
+        check_channel(channel, corpus.rate)
     snrs = list(dict.fromkeys(_USUAL_SNRS if config.snrs is None else config.snrs))
     noisy = [snr for snr in snrs if isinstance(snr, float)]
     # Named noises are checked even if only clean speech is asked for.
-    noises = open_noises(config, config.noises) if noisy or config.noises else []
+    noises = open_noises(config, config.noises, corpus.rate) if noisy or config.noises else []
     if noisy and not noises:
         raise EvalkitError("The grid is empty at the SNRs given: noises=[] names no noise.")
     if any(noise.name == CLEAN for noise in noises):
         raise EvalkitError(f"A noise cannot be called '{CLEAN}': tables use that name for no noise.")
-    rooms = open_rooms(config)
+    rooms = open_rooms(config, corpus.rate)
     if len(noises) * len(noisy) * config.draws * len(rooms) * len(config.channels) > _MOST_CONDITIONS:
         raise EvalkitError(f"The grid has more than {_MOST_CONDITIONS} conditions. Split it into runs.")
     # Development keeps to the training stretch, so that nothing is tuned on the noise that tests hear.
@@ -109,7 +109,7 @@ def _mixed_grid(config: Config, corpus: Corpus) -> Grid:
         for noise, snr, draw in itertools.product(stretches, noisy, range(config.draws)):
             conditions.append(Condition(noise, snr, channel, room, draw))
         mixers += [
-            Mixer(each, config.rate, config.seed, config.level, stretches.get(each.noise), rooms[room])
+            Mixer(each, corpus.rate, config.seed, config.level, stretches.get(each.noise), rooms[room])
             for each in conditions
         ]
     scenes = [Scene(each, mixer, each.utterances) for each in corpus.test_sets for mixer in mixers]
@@ -122,7 +122,9 @@ def _ready_scenes(config: Config, corpus: Corpus) -> list[Scene]:
             f"{corpus.title} comes ready mixed, so channels, rooms and draws do not apply. "
             "Add noise=... to mix its clean speech yourself."
         )
-    scenes = [scene for test_set in corpus.test_sets for scene in _all_ready(test_set, config)]
+    scenes = [
+        scene for test_set in corpus.test_sets for scene in _all_ready(test_set, corpus.rate, config.seed)
+    ]
     noises = {scene.condition.noise.lower() for scene in scenes}
     snrs = {_snr_of(scene) for scene in scenes}
     for name in config.noises or ():
@@ -140,7 +142,7 @@ def _ready_scenes(config: Config, corpus: Corpus) -> list[Scene]:
     ]
 
 
-def _all_ready(test_set: TestSet, config: Config) -> list[Scene]:
+def _all_ready(test_set: TestSet, rate: int, seed: int) -> list[Scene]:
     mixes = list(test_set.ready_mixes)
     if test_set.utterances and all(ready.noise != CLEAN for ready in mixes):
         channel = mixes[0].channel if mixes else "none"
@@ -148,7 +150,7 @@ def _all_ready(test_set: TestSet, config: Config) -> list[Scene]:
     clean = {utterance.id: utterance for utterance in test_set.utterances}
     conditions = [Condition(ready.noise, ready.snr_db, ready.channel, premixed=True) for ready in mixes]
     return [
-        Scene(test_set, Mixer(condition, config.rate, config.seed), ready.utterances, clean)
+        Scene(test_set, Mixer(condition, rate, seed), ready.utterances, clean)
         for condition, ready in zip(conditions, mixes, strict=True)
     ]
 

@@ -9,6 +9,7 @@ from typing import Any
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.leakage import refuse_leaks
 from evalkit.corpora.load import load_corpus
+from evalkit.corpora.rates import default_rate
 from evalkit.corpora.records import Corpus, TrainingSet
 from evalkit.corpora.selection import cross_validation, fold, lend_speakers, of_speakers, sample
 from evalkit.errors import EvalkitError, unknown_name
@@ -24,7 +25,7 @@ _USUAL_NOISES = {"noisex92": ("white", "f16", "factory1"), "generated": ("white"
 
 
 def open_corpus(config: Config) -> Corpus:
-    """The corpus, cut down to the test speech that the run uses."""
+    """The corpus, cut down to the test speech that the run uses, with the rate of the run."""
     corpus = _read(config.corpus, config)
     if config.train_corpus and config.split == "dev":
         corpus = _read(config.train_corpus, config)  # The speakers that are lent are its own.
@@ -57,9 +58,9 @@ def open_corpus(config: Config) -> Corpus:
     test_sets = [by_name[name] for name in dict.fromkeys(map(str.lower, names))]
     if config.speakers is not None:
         test_sets = [of_speakers(test_set, config.speakers) for test_set in test_sets]
-    if config.limit:
-        test_sets = [sample(test_set, config.limit, config.seed) for test_set in test_sets]
-    return dataclasses.replace(corpus, test_sets=test_sets)
+    rate = config.rate or default_rate(test_sets)
+    test_sets = [sample(test_set, config.limit, config.seed) for test_set in test_sets]
+    return dataclasses.replace(corpus, test_sets=test_sets, rate=rate)
 
 
 def _read(settings: Mapping[str, Any], config: Config) -> Corpus:
@@ -92,13 +93,13 @@ def noise_names(config: Config) -> list[str]:
     return list(available_noises(noise_source(config), config.data, config.cache_folder))
 
 
-def open_noises(config: Config, names: Sequence[str] | None) -> list[Noise]:
+def open_noises(config: Config, names: Sequence[str] | None, rate: int) -> list[Noise]:
     """The named noises, or by default the usual ones of the source."""
     source = noise_source(config)
     if names is None:
         names = _USUAL_NOISES.get(source["name"]) or noise_names(config)
     try:
-        noises = load_noises(source, names, config.rate, config.data, config.cache_folder)
+        noises = load_noises(source, names, rate, config.data, config.cache_folder)
     except EvalkitError as error:
         if config.noise:
             raise
@@ -113,9 +114,9 @@ def stretch_of(noise: Noise, for_training: bool) -> Samples:
     return stretch
 
 
-def open_rooms(config: Config) -> dict[str, Samples | None]:
+def open_rooms(config: Config, rate: int) -> dict[str, Samples | None]:
     """Impulse responses by name. An entry of `rooms` is none, a reverberation time or a file."""
-    rooms = [_room(entry, config.rate) for entry in dict.fromkeys(config.rooms)]
+    rooms = [_room(entry, rate) for entry in dict.fromkeys(config.rooms)]
     for name, count in Counter(name for name, _ in rooms).items():
         if count > 1:
             raise EvalkitError(f"rooms: {count} entries would all be called '{name}'.")

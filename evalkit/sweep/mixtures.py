@@ -25,6 +25,6 @@ def write_mixtures(config: Config, progress: Callable[[float, int], None]) -> li
     for done, scene in enumerate(scenes):
         progress(done, len(scenes))
         mixtures = ((each, scene.mixer(each).samples) for each in scene.utterances)
-        export_audio(config.out / scene.name, mixtures, config.rate, purpose=_PURPOSE)
+        export_audio(config.out / scene.name, mixtures, scene.mixer.rate, purpose=_PURPOSE)
     write_text(config.out / "config.yaml", config_text(config))
     return [config.out / scene.name for scene in scenes]

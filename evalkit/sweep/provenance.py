@@ -19,7 +19,7 @@ def describe_run(plan: Plan, systems: Systems) -> Run:
     if plan.grid.noises:
         level = "mean power" if config.level == "rms" else "P.56 active level"
         notes.append(
-            f"SNRs are set from each utterance's {level}, at {config.rate} Hz, with seed {config.seed}."
+            f"SNRs are set from each utterance's {level}, at {corpus.rate} Hz, with seed {config.seed}."
         )
     if config.speakers is not None:
         notes.append(f"Only the test speakers that match {', '.join(config.speakers)} were used.")
@@ -35,7 +35,7 @@ def describe_run(plan: Plan, systems: Systems) -> Run:
         corpus=corpus.name,
         title=corpus.title + (f", at most {config.limit} utterances" if config.limit else ""),
         synthetic=corpus.synthetic,
-        rate=config.rate,
+        rate=corpus.rate,
         enhancers=[contender.row.info for contender in systems.contenders],
         recognizers=systems.recognizers,
         baseline=plan.baseline,
@@ -43,6 +43,7 @@ def describe_run(plan: Plan, systems: Systems) -> Run:
         layout=config.layout or "",
         states=list(config.states or ()),
         notes=notes,
+        noise_bands={noise.name: noise.band_hz for noise in plan.grid.noises if noise.band_hz},
         versions={
             "evalkit": __version__,
             "python": platform.python_version(),

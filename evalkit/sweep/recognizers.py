@@ -62,6 +62,8 @@ def plan_recognizer(spec: Spec, workshop: Workshop) -> PlannedRecognizer:
         return _trained_elsewhere(options.kind, settings, info, workshop, where)
     training = plan_training(settings.pop("training", {}), workshop, where)
     info = dataclasses.replace(info, training=training.description, heard_noises=training.heard_noises)
+    if workshop.rate != workshop.corpus.rate:
+        info = dataclasses.replace(info, label=f"{info.label} at {workshop.rate / 1000:g} kHz")
     if options.kind == "whole_word":
         return _whole_word(parse(WholeWord, settings, where), training, info, workshop)
     preset = dataclasses.asdict(getattr(workshop.models.decode, options.kind))
@@ -91,7 +93,7 @@ def _whole_word(
     settings: WholeWord, training: TrainingPlan, info: RecognizerInfo, workshop: Workshop
 ) -> PlannedRecognizer:
     front_end = FrontEnd(settings.front_end)
-    front_end.check_rate(workshop.config.rate)
+    front_end.check_rate(workshop.rate)
     words = {word for utterance in workshop.data.utterances for word in utterance.text.lower().split()}
     if len(words) > _MOST_WHOLE_WORDS:
         raise EvalkitError(
@@ -102,7 +104,9 @@ def _whole_word(
     def build() -> WholeWordRecognizer:
         model = workshop.whole_word(training.speech(), front_end)
         identity = digest(workshop.kaldi.identity, fingerprint(model), front_end, settings)
-        return WholeWordRecognizer(workshop.kaldi, model, front_end, settings.insertion_penalty, identity)
+        return WholeWordRecognizer(
+            workshop.kaldi, model, front_end, settings.insertion_penalty, workshop.rate, identity
+        )
 
     info = dataclasses.replace(info, front_end=front_end.name, parameters=dataclasses.asdict(settings))
     return PlannedRecognizer(info, build, words, aligns=True)
@@ -113,7 +117,7 @@ def _trained_elsewhere(
 ) -> PlannedRecognizer:
     if kind == "experiment":
         opened = open_experiment(
-            parse(ExperimentSettings, settings, where), workshop.kaldi, workshop.config.rate
+            parse(ExperimentSettings, settings, where), workshop.kaldi, workshop.corpus.rate
         )
         info = dataclasses.replace(info, front_end=opened.front_end)
         return PlannedRecognizer(info, lambda: opened, opened.vocabulary)

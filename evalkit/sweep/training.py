@@ -35,7 +35,11 @@ class TrainingPlan:
     @property
     def heard_noises(self) -> tuple[str, ...]:
         enhancer = self.enhancer and _untrained(self.enhancer)
-        through = enhancer_noises(self.workshop.config) if enhancer and enhancer.trains_in_noise else ()
+        through = (
+            enhancer_noises(self.workshop.config, self.workshop.rate)
+            if enhancer and enhancer.trains_in_noise
+            else ()
+        )
         return tuple(dict.fromkeys([*self.unenhanced.heard_noises, *through]))
 
     def speech(self) -> TrainingSpeech:
@@ -55,13 +59,18 @@ def plan_training(changes: object, workshop: Workshop, where: str, in_pairs: boo
     if enhancer and enhancer.acts_on_features:
         raise EvalkitError(f"{where}: {enhancer.info.name} gives no audio to train on.")
     data = dataclasses.replace(workshop.data, multi_condition=()) if in_pairs else workshop.data
-    return TrainingPlan(settings, plan_speech(config, settings, data), enhancer, workshop)
+    return TrainingPlan(settings, plan_speech(config, settings, data, workshop.rate), enhancer, workshop)
 
 
 def check_training(row: Row, workshop: Workshop) -> None:
     """Read what the row's enhancer trains on, so that a fault in it is met before any training."""
     if enhancer := _untrained(row):
-        _ = workshop.data, enhancer.trains_in_noise and enhancer_noises(workshop.config)
+        if workshop.rate != workshop.corpus.rate:
+            raise EvalkitError(
+                f"enhancer {row.info.name} would learn from training speech at {workshop.rate} Hz, and so "
+                f"has that rate alone. Add rate={workshop.rate}, or give it wideband training speech."
+            )
+        _ = enhancer.trains_in_noise and enhancer_noises(workshop.config, workshop.rate)
 
 
 def _untrained(row: Row) -> Trainable | None:
@@ -75,9 +84,9 @@ def with_model(row: Row, workshop: Workshop) -> Row:
         return row
     training = workshop.config.training
     clean = plan_speech(
-        workshop.config, Training(channel=training.channel, seed=training.seed), workshop.data
+        workshop.config, Training(channel=training.channel, seed=training.seed), workshop.data, workshop.rate
     )
-    noises = enhancer_noises(workshop.config) if enhancer.trains_in_noise else {}
+    noises = enhancer_noises(workshop.config, workshop.rate) if enhancer.trains_in_noise else {}
     trained = workshop.enhancer(enhancer, clean, noises)
     return dataclasses.replace(row, system=dataclasses.replace(row.system, enhancer=trained)).hearing(
         [*noises]

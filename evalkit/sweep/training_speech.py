@@ -89,21 +89,23 @@ class TrainingSpeech:
         return digest([digest(each.id, each.speaker, each.text, samples) for each, samples in self])
 
 
-def clean_mixer(config: Config, training: Training) -> Mixer:
-    check_channel(training.channel, config.rate)
+def clean_mixer(training: Training, rate: int) -> Mixer:
+    check_channel(training.channel, rate)
     condition = Condition(channel=training.channel, premixed=training.channel == "none")
-    return Mixer(condition, config.rate, training.seed)
+    return Mixer(condition, rate, training.seed)
 
 
-def plan_speech(config: Config, training: Training, data: TrainingSet) -> TrainingSpeech:
+def plan_speech(config: Config, training: Training, data: TrainingSet, rate: int) -> TrainingSpeech:
     store = StoredWork(config.cache_folder)
-    as_recorded = clean_mixer(config, training)
+    as_recorded = clean_mixer(training, rate)
     if training.condition == "clean":
         return TrainingSpeech(data.utterances, [as_recorded], (), store)
     if data.multi_condition and training.noises is None:
-        own = Mixer(Condition("own", premixed=True), config.rate, training.seed)
+        own = Mixer(Condition("own", premixed=True), rate, training.seed)
         return TrainingSpeech(data.multi_condition, [own], tuple(data.heard_noises), store)
-    stretches = _stretches(config, _usual_noises(config) if training.noises is None else training.noises)
+    stretches = _stretches(
+        config, _usual_noises(config) if training.noises is None else training.noises, rate
+    )
     if not stretches or all(snr == CLEAN for snr in training.snrs):
         raise EvalkitError("Training in noise needs at least one of training.noises and of training.snrs.")
     # Neighbours differ in both noise and SNR, so that even a small corpus meets all of each.
@@ -111,9 +113,7 @@ def plan_speech(config: Config, training: Training, data: TrainingSet) -> Traini
     order = itertools.product(range(len(snrs)), range(len(names)))
     conditions = [(names[noise], snrs[(turn + noise) % len(snrs)]) for turn, noise in order]
     mixers = [
-        Mixer(
-            Condition(name, snr, training.channel), config.rate, training.seed, config.level, stretches[name]
-        )
+        Mixer(Condition(name, snr, training.channel), rate, training.seed, config.level, stretches[name])
         if isinstance(snr, float)
         else as_recorded
         for name, snr in conditions
@@ -121,14 +121,16 @@ def plan_speech(config: Config, training: Training, data: TrainingSet) -> Traini
     return TrainingSpeech(data.utterances, mixers, tuple(stretches), store)
 
 
-def enhancer_noises(config: Config) -> dict[str, Samples]:
+def enhancer_noises(config: Config, rate: int) -> dict[str, Samples]:
     """The recorded noises that an enhancer trains in. By default You and Ma's test noises stay unheard."""
     usual = (name for name in _usual_noises(config) if name.lower() not in (*_KEPT_UNHEARD, "factory1"))
-    return _stretches(config, sorted(usual if config.training.noises is None else config.training.noises))
+    return _stretches(
+        config, sorted(usual if config.training.noises is None else config.training.noises), rate
+    )
 
 
-def _stretches(config: Config, names: Sequence[str]) -> dict[str, Samples]:
-    return {noise.name: stretch_of(noise, for_training=True) for noise in open_noises(config, names)}
+def _stretches(config: Config, names: Sequence[str], rate: int) -> dict[str, Samples]:
+    return {noise.name: stretch_of(noise, for_training=True) for noise in open_noises(config, names, rate)}
 
 
 def _usual_noises(config: Config) -> Sequence[str]:

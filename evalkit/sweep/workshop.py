@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalkit.cache import build_once, is_built, programs_folder
+from evalkit.corpora.rates import NARROWBAND, own_rates
 from evalkit.corpora.records import Corpus, TrainingSet
 from evalkit.digests import digest, file_digest, stream_digest
 from evalkit.enhancers.heard import speaker_name, write_heard
@@ -81,6 +82,18 @@ class Workshop:
         return self.corpus.load_training()
 
     @functools.cached_property
+    def rate(self) -> int:
+        """The rate of the models: the run's, unless the training speech is narrower."""
+        rate = self.corpus.rate
+        if rate == NARROWBAND or NARROWBAND not in own_rates(self.data.utterances):
+            return rate
+        log.info(
+            "The training speech is narrowband, so the trained recognisers hear the enhanced audio at %d Hz.",
+            NARROWBAND,
+        )
+        return NARROWBAND
+
+    @functools.cached_property
     def language(self) -> Language:
         return plan_language(self.data, self.models.gmm.lang.map_unknown_words)
 
@@ -88,11 +101,11 @@ class Workshop:
         self, enhancer: Trainable, speech: TrainingSpeech, noises: Mapping[str, Samples]
     ) -> Enhancer:
         def train(folder: Path) -> None:
-            enhancer.train(_Audio(speech), self.config.rate, speech.seed, folder, list(noises.values()))
+            enhancer.train(_Audio(speech), self.rate, speech.seed, folder, list(noises.values()))
             corpus = (self.config.train_corpus or self.config.corpus)["name"]
             write_heard(folder, noises, {speaker_name(corpus, each.speaker) for each in speech.utterances})
 
-        inputs = enhancer.training_settings, speech.key, list(noises.values()), self.config.rate, speech.seed
+        inputs = enhancer.training_settings, speech.key, list(noises.values()), self.rate, speech.seed
         return enhancer.with_model(self._built("enhancer", inputs, train))
 
     def gmm(self, speech: TrainingSpeech) -> GmmModel:
@@ -104,7 +117,7 @@ class Workshop:
             utterances = self._utterances(speech, FRONT_END, self.language.spell)
             train_gmm(self.kaldi, folder, utterances, lexicon, settings, jobs=self._jobs, mapper=self.mapper)
 
-        inputs = self.kaldi.identity, speech.key, self.config.rate, FRONT_END, lexicon, settings
+        inputs = self.kaldi.identity, speech.key, self.rate, FRONT_END, lexicon, settings
         return GmmModel(self._built("gmm", inputs, train))
 
     def graph(self, gmm: GmmModel, insertion_penalty: float) -> Graph:
@@ -117,7 +130,7 @@ class Workshop:
 
     def adaptation(self, gmm: GmmModel) -> Adaptation:
         graph = self.graph(gmm, self.models.decode.gmm.insertion_penalty)
-        return Adaptation(self.kaldi, gmm, graph, self.models.adapt)
+        return Adaptation(self.kaldi, gmm, graph, self.models.adapt, self.rate)
 
     def dnn(self, gmm: GmmModel, seed: int) -> DnnModel:
         settings = dataclasses.replace(self.models.dnn, seed=seed)
@@ -150,7 +163,7 @@ class Workshop:
             utterances = self._utterances(speech, front_end, lambda text: text.lower().split())
             train_whole_word(self.kaldi, folder, utterances, settings, jobs=self._jobs, mapper=self.mapper)
 
-        inputs = self.kaldi.identity, speech.key, self.config.rate, front_end, settings
+        inputs = self.kaldi.identity, speech.key, self.rate, front_end, settings
         return WholeWordModel(self._built("whole_word", inputs, train))
 
     @property
@@ -184,7 +197,7 @@ class Workshop:
         self, speech: TrainingSpeech, front_end: FrontEnd, spell: Callable[[str], list[str]]
     ) -> Iterator[Utterance]:
         for each, samples in speech:
-            features = front_end(samples, self.config.rate, each.id)
+            features = front_end(samples, self.rate, each.id)
             yield Utterance(each.id, speech.adapted_as(each), spell(each.text), features)
 
     def _built(self, kind: str, inputs: object, train: Callable[[Path], object]) -> Path:

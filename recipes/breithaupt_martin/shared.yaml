@@ -1,4 +1,5 @@
 # What all of Breithaupt and Martin's experiments share. `licensed` applies to their own corpus, `open` to any other.
+rate: 8000
 measures: []
 licensed:
   corpus: aurora2
