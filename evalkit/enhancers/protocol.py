@@ -19,6 +19,14 @@ class Enhancer(Protocol):
 
 
 @runtime_checkable
+class RateLimited(Protocol):
+    """An enhancer that runs at some sample rates only."""
+
+    def check_rate(self, rate: int) -> None:
+        """Raise an `EvalkitError` that gives the remedy, unless it runs at `rate`. It needs no training."""
+
+
+@runtime_checkable
 class Trainable(Protocol):
     """An enhancer that may need a model made from clean training speech."""
 

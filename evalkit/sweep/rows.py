@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from evalkit.digests import digest, file_digest
 from evalkit.enhancers.external.adapter import ExternalEnhancer
 from evalkit.enhancers.observation import add_observation
+from evalkit.enhancers.protocol import RateLimited
 from evalkit.enhancers.resolve import System, resolve_enhancer
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.presets import Spec, as_typed, distinct
@@ -26,6 +27,14 @@ class Row:
     @property
     def acts_on_features(self) -> bool:
         return self.system.options.kind == "autoencoder"
+
+    def check_rate(self, rate: int) -> None:
+        """Refuse, before any work, a rate that it cannot run at. Users' enhancers get audio at their own."""
+        if isinstance(self.system.enhancer, RateLimited):
+            try:
+                self.system.enhancer.check_rate(rate)
+            except EvalkitError as error:
+                raise EvalkitError(f"enhancer {self.info.name}: {error}") from None
 
     def enhance(self, heard: Heard, rate: int, utterance: str, scene: str) -> tuple[Samples, bool]:
         """The enhanced audio, and whether its length had to be put right."""

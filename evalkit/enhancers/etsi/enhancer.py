@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evalkit.features.afe.layout import layout_at
 from evalkit.features.afe.noise_reduction import NoiseReduction
 from evalkit.samples import INT16_SCALE, Samples, check_samples
 
@@ -15,6 +16,9 @@ class EtsiEnhancer(NoiseReduction):
     @property
     def hears_noise(self) -> bool:
         return False
+
+    def check_rate(self, rate: int) -> None:
+        layout_at(rate)
 
     def __call__(self, samples: Samples, rate: int, noise: Samples | None = None) -> Samples:
         noisy = check_samples(samples)

@@ -15,8 +15,9 @@ from evalkit.enhancers.spectral.estimator import Controls, Estimator, Gain, Gues
 from evalkit.enhancers.spectral.gains.beta_order import MaskingBeta
 from evalkit.enhancers.spectral.gains.gaussian import Lsa, Wiener
 from evalkit.enhancers.spectral.gains.laplacian import Laplacian
+from evalkit.enhancers.spectral.gains.masking import critical_bands
 from evalkit.enhancers.spectral.model_files import FORMAT
-from evalkit.enhancers.spectral.network.rule import NetworkRule
+from evalkit.enhancers.spectral.network.rule import NetworkRule, read_network
 from evalkit.enhancers.spectral.network.training import NetworkTraining, train_network
 from evalkit.enhancers.spectral.prior.model import Training, train_prior
 from evalkit.enhancers.spectral.prior.reestimation import gmm_prior
@@ -117,6 +118,15 @@ class SpectralEnhancer:
     @property
     def hears_noise(self) -> bool:
         return self.rule != "network"
+
+    def check_rate(self, rate: int) -> None:
+        framing = self._framing(rate)
+        if self.gain == "mbeta":
+            critical_bands(framing, (self.mbeta or _MASKING_BETA).spreading)
+        if self.model is not None:
+            self._prior(framing)
+            if self.rule == "network":
+                read_network(self.model, framing)
 
     def __call__(self, samples: Samples, rate: int, noise: Samples | None = None) -> Samples:
         framing = self._framing(rate)

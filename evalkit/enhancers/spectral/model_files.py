@@ -57,7 +57,10 @@ def read_model[T](
     if model is None:
         raise EvalkitError(f"{path} is damaged, or is not {kind.description} from `evalkit train`.")
     if rate != framing.rate:
-        raise EvalkitError(f"{path} was trained at {rate} Hz, but the audio is at {framing.rate} Hz.")
+        raise EvalkitError(
+            f"{path} was trained at {rate} Hz, but the audio is at {framing.rate} Hz. "
+            f"Resample with rate={rate}, or train a model at {framing.rate} Hz."
+        )
     if length != framing.length:
         raise EvalkitError(f"{path} was trained on frames of {length} samples, not {framing.length}.")
     return model

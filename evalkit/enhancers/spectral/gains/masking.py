@@ -60,7 +60,7 @@ class Bands(NamedTuple):
 @functools.lru_cache(maxsize=32)
 def critical_bands(framing: Framing, spreading: Spreading) -> Bands:
     if framing.rate / 2 >= _EDGES_HZ[-1]:
-        raise EvalkitError(f"the masking model ends at {_EDGES_HZ[-1]} Hz. Resample to 16000 Hz or less.")
+        raise EvalkitError(f"the masking model ends at {_EDGES_HZ[-1]} Hz. Resample with rate=16000.")
     hz = np.minimum(np.arange(framing.width), framing.bins - 1) * framing.rate / framing.size
     numbers, first_bins, of_bin = np.unique(
         np.searchsorted(_EDGES_HZ, hz, side="right") - 1, return_index=True, return_inverse=True

@@ -29,7 +29,7 @@ class NetworkRule:
     """Hears the whole utterance, then gives the SNR of each of its blocks in order."""
 
     def __init__(self, model: Path, mixture: Spectrogram, framing: Framing) -> None:
-        self._weights = _weights(*NETWORK.locate(model), framing)
+        self._weights = read_network(model, framing)
         self._framing, self._bands = framing, mel_bands(framing)
         self._powers = np.concatenate([power @ self._bands.means for power in mixture])
         self._start = 0
@@ -42,6 +42,10 @@ class NetworkRule:
         inputs[within[0] - first : within[1] - first] = network_inputs(self._powers, self._framing, *within)
         log_xi = np.clip(forward(self._weights, inputs), -_LARGEST_LOG_XI, _LARGEST_LOG_XI)
         return KnownSnr(np.exp(log_xi @ self._bands.spread))
+
+
+def read_network(model: Path, framing: Framing) -> Weights:
+    return _weights(*NETWORK.locate(model), framing)
 
 
 @functools.lru_cache(maxsize=8)
