@@ -7,7 +7,6 @@ the order of pruning, from one utterance to the next.
 import contextlib
 import functools
 import logging
-import math
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -174,28 +173,23 @@ def adapt_speakers(
     model = read_mixtures(gmm.folder / "final.mdl")
     transitions = read_transitions(gmm.folder / "final.mdl")
     silent = np.isin(transitions.phones, [int(phone) for phone in silence_phones(gmm.lang).split(":")])
-    weights = np.where(silent, settings.silence_weight, 1.0) / settings.frame_share
+    weights = np.where(silent, settings.silence_weight, 1.0)
     result: dict[str, Matrix] = {name: np.empty((0, model.dimension), np.float32) for name in features}
     for names in by_speaker(with_frames(features), speakers).values():
         current = dict(zip(names, gmm.project({name: features[name] for name in names}), strict=True))
         mixtures = read_mixtures(gmm.folder / "final.alimdl")
         for _ in range(settings.passes):
-            heard = {name: _thinned(values, settings.frame_share) for name, values in current.items()}
-            found = aligner(runner, mixtures.log_likelihoods, heard)
+            found = aligner(runner, mixtures.log_likelihoods, current)
             if not found:
                 break
-            starts = np.cumsum([0, *(len(heard[name]) for name in found)])
+            starts = np.cumsum([0, *(len(current[name]) for name in found)])
             frames, ids, shares = map(np.concatenate, zip(*found.values(), strict=True))
             frames += np.repeat(starts[:-1], [len(each.frames) for each in found.values()])
             pdfs = Posteriors(frames, transitions.pdfs[ids], weights[ids] * shares)
-            matrix = estimate_fmllr(model, mixtures, np.concatenate([heard[name] for name in found]), pdfs)
+            matrix = estimate_fmllr(model, mixtures, np.concatenate([current[name] for name in found]), pdfs)
             if matrix is None:
                 break
             current = {name: transform(values, matrix) for name, values in current.items()}
             mixtures = model
         result |= current
     return result
-
-
-def _thinned(frames: Matrix, share: float) -> Matrix:
-    return frames[(np.arange(math.ceil(len(frames) * share)) / share).astype(int).clip(max=len(frames) - 1)]

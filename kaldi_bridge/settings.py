@@ -102,14 +102,10 @@ class AdaptSettings:
     lattice_beam: float | None = 3.0
     """Fit to the posteriors of a lattice this deep. None takes the best path: faster, but worse in noise."""
     silence_weight: float = 0.01
-    frame_share: float = 1.0
-    """The share of frames that these passes hear. Slow speech loses nothing by skipping a third."""
 
     def __post_init__(self) -> None:
         _require_positive(self, "lattice_beam")
         _require_positive(self, "passes", "silence_weight", or_zero=True)
-        if not 0 < self.frame_share <= 1:
-            raise KaldiError(f"frame_share must be above 0 and at most 1, not {self.frame_share}.")
 
 
 @dataclass(frozen=True)

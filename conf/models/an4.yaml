@@ -3,7 +3,7 @@ gmm: {}
 dnn: {}
 smbr: {}
 autoencoder: {pretrain_epochs: 0, max_epochs: 6}
-adapt: {frame_share: 0.67, search: {lm_weight: 9, beam: 10, max_active: 2000}}
+adapt: {search: {lm_weight: 9, beam: 10, max_active: 2000}}
 decode:
   gmm: {lm_weight: 18, beam: 11}
   dnn: {lm_weight: 13, beam: 11}
