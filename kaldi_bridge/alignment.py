@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kaldi_bridge.decoding import Scorer, adapt_speakers, warn_of_skipped, with_frames, workspace
+from kaldi_bridge.adaptation import Scorer, adapt_speakers, for_decoding
+from kaldi_bridge.decoding import warn_of_skipped, workspace
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.lang import encode_transcripts
 from kaldi_bridge.locate import Kaldi
@@ -22,6 +23,7 @@ from kaldi_bridge.tables import (
     matrix_entry,
     read_integers,
     read_symbols,
+    with_frames,
 )
 from kaldi_bridge.transitions import Word, read_transitions, time_words
 from kaldi_bridge.viterbi_training import ALIGN_OPTIONS, compile_graphs_command
@@ -63,7 +65,7 @@ def align(
     with workspace(kaldi, scratch, "Aligning", model=gmm.folder, lang=gmm.lang) as runner:
         adapted = adapt_speakers(runner, gmm, features, speakers, AdaptSettings(passes=1), posteriors)
         for names in by_speaker(with_frames(features), speakers).values():
-            paths |= aligner(runner, gmm.log_likelihoods, {name: adapted[name] for name in names})
+            paths |= aligner(runner, *for_decoding(gmm, adapted, names))
         words = time_words(runner, gmm.lang / "phones/word_boundary.int", transcripts, paths)
     warn_of_skipped("align", features.keys() - paths.keys())
     transitions = read_transitions(gmm.folder / "final.mdl")

@@ -9,19 +9,16 @@ import functools
 import logging
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
+from kaldi_bridge.adaptation import Adapted, Scorer, adapt_speakers, for_decoding
 from kaldi_bridge.errors import KaldiError, first_few
-from kaldi_bridge.fmllr import estimate_fmllr
 from kaldi_bridge.folders import cached_by_file
 from kaldi_bridge.graph import Graph
-from kaldi_bridge.lang import silence_phones
 from kaldi_bridge.locate import Kaldi
-from kaldi_bridge.mixtures import read_mixtures
 from kaldi_bridge.models import DnnModel, GmmModel, forward_command
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.settings import AdaptSettings, SearchSettings
@@ -30,18 +27,15 @@ from kaldi_bridge.tables import (
     Matrix,
     Posteriors,
     by_speaker,
-    checked_features,
     key_of,
     matrix_entry,
     read_integers,
     read_posteriors,
     read_symbols,
+    with_frames,
 )
-from kaldi_bridge.transforms import transform
-from kaldi_bridge.transitions import Word, read_transitions, time_words
+from kaldi_bridge.transitions import Word, time_words
 
-Scorer = Callable[[Matrix], Matrix]
-Aligner = Callable[[Runner, Scorer, Mapping[str, Matrix]], Mapping[str, Posteriors]]
 log = logging.getLogger(__name__)
 _USUAL_ADAPTATION, _USUAL_SEARCH = AdaptSettings(), SearchSettings()
 _read_words = cached_by_file(read_symbols)
@@ -55,7 +49,7 @@ def adapt(
     speakers: Mapping[str, str],
     scratch: Path,
     settings: AdaptSettings = _USUAL_ADAPTATION,
-) -> dict[str, Matrix]:
+) -> Adapted:
     """Every utterance's fMLLR features, from raw features and with no transcripts."""
     first_pass = functools.partial(_decoded_posteriors, settings)
     with workspace(kaldi, scratch, "Adapting to speakers", model=gmm.folder, graph=graph.folder) as runner:
@@ -75,14 +69,12 @@ def decode(
 ) -> dict[str, tuple[Word, ...]]:
     """The words in features from `adapt`. An utterance that Kaldi skips is left out, with a warning."""
     symbols = _read_words(graph.folder / "words.txt")
-    score: Scorer | str = model.log_likelihoods
-    if kaldi.cuda and isinstance(model, DnnModel):
-        score = forward_command("model", "ark:-", kaldi.use_gpu)
+    on_gpu = kaldi.cuda and isinstance(model, DnnModel) and forward_command("model", "ark:-", kaldi.use_gpu)
     result: dict[str, tuple[Word, ...]] = {}
     with workspace(kaldi, scratch, "Decoding", model=model.folder, graph=graph.folder) as runner:
         for names in by_speaker(with_frames(adapted), speakers).values():
-            utterances = {name: checked_features(name, adapted[name], model.dimension) for name in names}
-            numbers, alignments = best_paths(runner, utterances, settings, score)
+            score, utterances = for_decoding(model, adapted, names)
+            numbers, alignments = best_paths(runner, utterances, settings, on_gpu or score)
             words = {name: [symbols[number] for number in row.tolist()] for name, row in numbers.items()}
             if timed:
                 result |= time_words(runner, graph.folder / "phones/word_boundary.int", words, alignments)
@@ -105,10 +97,6 @@ def workspace(kaldi: Kaldi, scratch: Path, stage: str, **links: Path) -> Iterato
         shutil.rmtree(runner.folder)
     except OSError as error:
         raise KaldiError(f"{stage} failed: {error}") from None
-
-
-def with_frames(features: Mapping[str, Matrix]) -> list[str]:
-    return [name for name, matrix in features.items() if len(matrix)]
 
 
 def warn_of_skipped(verb: str, names: set[str]) -> None:
@@ -159,37 +147,3 @@ def _decoded_posteriors(
         may_skip_all=True,
     )
     return {names[int(key)]: posteriors for key, posteriors in read_posteriors(output)}
-
-
-def adapt_speakers(
-    runner: Runner,
-    gmm: GmmModel,
-    features: Mapping[str, Matrix],
-    speakers: Mapping[str, str],
-    settings: AdaptSettings,
-    aligner: Aligner,
-) -> dict[str, Matrix]:
-    """Fit each speaker's features to the paths that `aligner` finds."""
-    model = read_mixtures(gmm.folder / "final.mdl")
-    transitions = read_transitions(gmm.folder / "final.mdl")
-    silent = np.isin(transitions.phones, [int(phone) for phone in silence_phones(gmm.lang).split(":")])
-    weights = np.where(silent, settings.silence_weight, 1.0)
-    result: dict[str, Matrix] = {name: np.empty((0, model.dimension), np.float32) for name in features}
-    for names in by_speaker(with_frames(features), speakers).values():
-        current = dict(zip(names, gmm.project({name: features[name] for name in names}), strict=True))
-        mixtures = read_mixtures(gmm.folder / "final.alimdl")
-        for _ in range(settings.passes):
-            found = aligner(runner, mixtures.log_likelihoods, current)
-            if not found:
-                break
-            starts = np.cumsum([0, *(len(current[name]) for name in found)])
-            frames, ids, shares = map(np.concatenate, zip(*found.values(), strict=True))
-            frames += np.repeat(starts[:-1], [len(each.frames) for each in found.values()])
-            pdfs = Posteriors(frames, transitions.pdfs[ids], weights[ids] * shares)
-            matrix = estimate_fmllr(model, mixtures, np.concatenate([current[name] for name in found]), pdfs)
-            if matrix is None:
-                break
-            current = {name: transform(values, matrix) for name, values in current.items()}
-            mixtures = model
-        result |= current
-    return result

@@ -1,27 +1,73 @@
 """One speaker's fMLLR transform, by the row-by-row update of Gales (1998), as `gmm-est-fmllr`."""
 
+from dataclasses import dataclass
+
 import numba
 import numpy as np
 
 from kaldi_bridge.mixtures import Mixtures, expand
 from kaldi_bridge.tables import Integers, Matrix, Posteriors
 
-_MIN_COUNT = 500
 _SWEEPS = 40
 _BLOCK = 1024
 """Frames summed in single precision."""
 
 
-def estimate_fmllr(model: Mixtures, aligner: Mixtures, features: Matrix, pdfs: Posteriors) -> Matrix | None:
-    """The affine transform that best fits `features` to `model`, or None from under 500 weighted frames.
+@dataclass(frozen=True)
+class FmllrStatistics:
+    """Sums over frames of D-dimensional features, each extended by a 1."""
+
+    count: float
+    linear: Matrix
+    """D × (D + 1)."""
+    quadratic: Matrix
+    """D × (D + 1) × (D + 1): a matrix for each row of the transform."""
+
+    def smoothed(self, prior: FmllrStatistics, frames: float) -> FmllrStatistics:
+        """With `prior` added as if it were so many frames."""
+        weight = frames / prior.count
+        return FmllrStatistics(
+            self.count + frames,
+            self.linear + weight * prior.linear,
+            self.quadratic + weight * prior.quadratic,
+        )
+
+    def after(self, matrix: Matrix) -> FmllrStatistics:
+        """The statistics that the same frames give once the affine `matrix` has transformed them."""
+        square = np.vstack([matrix, np.eye(matrix.shape[1])[-1]])
+        return FmllrStatistics(self.count, self.linear @ square.T, square @ self.quadratic @ square.T)
+
+    def best_transform(self) -> Matrix | None:
+        """D × (D + 1). None if the features span too few directions to fix one, as digital silence does."""
+        dimension = len(self.linear)
+        if np.linalg.matrix_rank(self.quadratic[0], hermitian=True, rtol=1e-7) <= dimension:
+            return None
+        inverses, start = np.linalg.inv(self.quadratic), np.eye(dimension, dimension + 1)
+        return _update_rows(inverses, self.linear, self.count, start, np.eye(dimension))
+
+
+def accumulate(model: Mixtures, aligner: Mixtures, features: Matrix, pdfs: Posteriors) -> FmllrStatistics:
+    """For fitting `features` to `model`.
 
     `aligner` shares each frame among the Gaussians of its pdf. It is `model` or its unadapted twin.
     """
-    count = float(pdfs.weights.sum())
-    if count <= _MIN_COUNT:
-        return None
-    dimension = model.dimension
     expected = _expected_rows(expand(features), *pdfs, aligner.weights, model.weights, model.starts)
+    return _sums(features, expected, float(pdfs.weights.sum()))
+
+
+def average_speaker(model: Mixtures, twin: Mixtures, pdfs: Integers) -> FmllrStatistics:
+    """The expected statistics of speech that the unadapted `twin` generates, in each of `pdfs` alike."""
+    chosen = np.concatenate([np.arange(twin.starts[pdf], twin.starts[pdf + 1]) for pdf in pdfs])
+    shares, means, variances = (values[chosen] for values in twin.parameters())
+    expected = shares[:, None] * model.weights[chosen]
+    sums = _sums(means.astype(np.float32), expected, float(shares.sum()))
+    diagonal = np.arange(model.dimension)
+    sums.quadratic[:, diagonal, diagonal] -= 2 * expected[:, model.dimension : -1].T @ variances
+    return sums
+
+
+def _sums(features: Matrix, expected: Matrix, count: float) -> FmllrStatistics:
+    dimension = features.shape[1]
     extended = np.vstack([features.T, np.ones(len(features), np.float32)])
     linear = (extended @ expected[:, :dimension]).T.copy()
     precisions = (-2 * expected[:, dimension:-1]).astype(np.float32)
@@ -31,12 +77,7 @@ def estimate_fmllr(model: Mixtures, aligner: Mixtures, features: Matrix, pdfs: P
         for i in range(dimension + 1):
             quadratic[:, i, i:] += ((block[i] * block[i:]) @ precisions[start : start + _BLOCK]).T
     quadratic += np.triu(quadratic, 1).transpose(0, 2, 1)
-    # Features that span too few directions, as digital silence does, fix no transform.
-    if np.linalg.matrix_rank(quadratic[0], hermitian=True, rtol=1e-7) <= dimension:
-        return None
-    return _update_rows(
-        np.linalg.inv(quadratic), linear, count, np.eye(dimension, dimension + 1), np.eye(dimension)
-    )
+    return FmllrStatistics(count, linear, quadratic)
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)

@@ -23,6 +23,14 @@ class Mixtures:
     def dimension(self) -> int:
         return self.weights.shape[1] // 2
 
+    def parameters(self) -> tuple[Matrix, Matrix, Matrix]:
+        """Each Gaussian's share of its pdf, its means and its variances."""
+        rows = self.weights.astype(np.float64)
+        variances = -0.5 / rows[:, self.dimension : -1]
+        means = rows[:, : self.dimension] * variances
+        constants = 0.5 * (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1)
+        return np.exp(rows[:, -1] + constants), means, variances
+
     def log_likelihoods(self, features: Matrix) -> Matrix:
         """Frames × pdfs, as `gmm-compute-likes`."""
         expanded = expand(features)

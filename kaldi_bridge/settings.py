@@ -102,6 +102,9 @@ class AdaptSettings:
     lattice_beam: float | None = 3.0
     """Fit to the posteriors of a lattice this deep. None takes the best path: faster, but worse in noise."""
     silence_weight: float = 0.01
+    least_frames: float = 350
+    prior_frames: float = 100
+    ample_frames: float = 2000
 
     def __post_init__(self) -> None:
         _require_positive(self, "lattice_beam")

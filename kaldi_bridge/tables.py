@@ -27,6 +27,10 @@ def checked_features(name: str, features: Matrix, columns: int | None = None) ->
     return matrix
 
 
+def with_frames(features: Mapping[str, Matrix]) -> list[str]:
+    return [name for name, matrix in features.items() if len(matrix)]
+
+
 def by_speaker(names: Iterable[str], speakers: Mapping[str, str]) -> dict[str, list[str]]:
     """Each speaker's utterances, in an order that does not depend on the order given."""
     groups: dict[str, list[str]] = {}

@@ -35,6 +35,8 @@ class ReadyMix:
     utterances: Sequence[Utterance]
     """An id that is also among the test set's clean utterances names the clean version."""
     channel: str = "none"
+    context: Sequence[Utterance] = ()
+    """As a test set's."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class TestSet:
     """Clean speech. Empty for a premixed set without clean references."""
     ready_mixes: Sequence[ReadyMix] = ()
     hub5: Hub5References | None = None
+    context: Sequence[Utterance] = ()
+    """In a sample: more speech of its speakers, which recognisers adapt to and which is not scored."""
 
     def all_utterances(self) -> list[Utterance]:
         """The clean speech, then every ready mix."""

@@ -15,6 +15,7 @@ from evalkit.errors import EvalkitError, abridge
 
 _LENT_SHARE = 0.1
 _MOST_LENT = 40
+_SECONDS_TO_ADAPT = 60.0
 
 
 def sample(test_set: TestSet, limit: int | None, seed: int) -> TestSet:
@@ -45,12 +46,43 @@ def sample(test_set: TestSet, limit: int | None, seed: int) -> TestSet:
     return replace(test_set, utterances=[u for u in test_set.utterances if u.id in chosen], ready_mixes=mixes)
 
 
+def with_context(sampled: TestSet, whole: TestSet, seed: int) -> TestSet:
+    """The sample with enough other speech of its speakers that recognisers adapt as in the whole set."""
+    if sampled is whole:
+        return whole
+    mixes = [
+        replace(part, context=_context(part.utterances, mix.utterances, seed))
+        for part, mix in zip(sampled.ready_mixes, whole.ready_mixes, strict=True)
+    ]
+    # An oracle needs the clean versions of the mixes' context too.
+    ids = {u.id for u in _context(sampled.utterances, whole.utterances, seed)}
+    ids |= {u.id for mix in mixes for u in mix.context} - {u.id for u in sampled.utterances}
+    return replace(sampled, ready_mixes=mixes, context=[u for u in whole.utterances if u.id in ids])
+
+
+def _context(sampled: Sequence[Utterance], whole: Sequence[Utterance], seed: int) -> list[Utterance]:
+    scored, speakers = {u.id for u in sampled}, {u.speaker for u in sampled}
+    added = set()
+    for spoken in _shuffled_by_speaker([u for u in whole if u.speaker in speakers], seed):
+        seconds = 0.0
+        for utterance in sorted(spoken, key=lambda u: u.id not in scored) if len(spoken) > 1 else ():
+            if seconds >= _SECONDS_TO_ADAPT:
+                break
+            seconds += utterance.audio.seconds()
+            added.add(utterance.id)
+    return [u for u in whole if u.id in added and u.id not in scored]
+
+
 def _spread(utterances: Sequence[Utterance], seed: int) -> list[str]:
     """Ids in an order that takes one from each speaker in turn."""
+    return [utterance.id for utterance in _in_turn(_shuffled_by_speaker(utterances, seed))]
+
+
+def _shuffled_by_speaker(utterances: Sequence[Utterance], seed: int) -> list[list[Utterance]]:
     by_speaker = defaultdict(list)
     for utterance in sorted(utterances, key=lambda utterance: digest("sample", seed, utterance.id)):
-        by_speaker[utterance.speaker].append(utterance.id)
-    return list(_in_turn(by_speaker.values()))
+        by_speaker[utterance.speaker].append(utterance)
+    return list(by_speaker.values())
 
 
 def _in_turn[T](groups: Iterable[Sequence[T]]) -> Iterator[T]:

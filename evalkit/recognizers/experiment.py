@@ -56,7 +56,9 @@ class ExperimentRecognizer:
         with _as_evalkit_error():
             heard = self.experiment.decode(prepared, speech.speakers, speech.scratch, timed=timed)
         return {
-            name: transcript_of(words, timed and self.experiment.has_times) for name, words in heard.items()
+            name: transcript_of(words, timed and self.experiment.has_times)
+            for name, words in heard.items()
+            if name in speech.samples
         }
 
     def _prepared(self, speech: Speech) -> Prepared:
@@ -68,7 +70,9 @@ class ExperimentRecognizer:
         with _as_evalkit_error():
             return speech.shared(
                 self.features_fingerprint,
-                lambda: self.experiment.prepare(speech.samples, speech.speakers, speech.scratch),
+                lambda: self.experiment.prepare(
+                    speech.with_context().samples, speech.speakers, speech.scratch
+                ),
             )
 
 

@@ -45,11 +45,11 @@ class Adaptation:
                 self.kaldi,
                 self.gmm,
                 self.graph,
-                features_of(speech, self.rate),
+                features_of(speech.with_context(), self.rate),
                 speech.speakers,
                 speech.scratch,
                 self.settings,
-            ),
+            ).only(speech.samples),
         )
 
 

@@ -1,7 +1,7 @@
 """What a sweep may assume of a recogniser."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -27,15 +27,21 @@ class Speech:
     samples: Mapping[str, Samples]
     """By utterance id."""
     speakers: Mapping[str, str]
-    """The speaker of each utterance id."""
+    """The speaker of each utterance id, those of `context` included."""
     scratch: Path
     """An empty folder that lives as long as this object is in use."""
     feature_enhancer: FeatureEnhancer | None = None
+    context: Mapping[str, Samples] = field(default_factory=dict)
+    """More speech of the same speakers, to adapt to and not to recognise."""
     _shared: dict[Hashable, Any] = field(default_factory=dict)
 
     def at(self, rate: int) -> Iterator[tuple[str, Samples]]:
         """Each utterance's id and samples, resampled to `rate`."""
         return ((name, resample(samples, self.rate, rate)) for name, samples in self.samples.items())
+
+    def with_context(self) -> Speech:
+        """All that the speakers say."""
+        return replace(self, samples={**self.samples, **self.context}, context={})
 
     def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Work that several recognisers need, such as the fMLLR pass, done once."""

@@ -27,6 +27,8 @@ class Scene:
     test_set: TestSet
     mixer: Mixer
     utterances: Sequence[Utterance]
+    context: Sequence[Utterance]
+    """More speech of a sample's speakers, for recognisers to adapt to."""
     clean: Mapping[str, Utterance] = field(default_factory=dict)
     """The clean versions of ready-mixed utterances."""
 
@@ -112,7 +114,9 @@ def _mixed_grid(config: Config, corpus: Corpus) -> Grid:
             Mixer(each, corpus.rate, config.seed, config.level, stretches.get(each.noise), rooms[room])
             for each in conditions
         ]
-    scenes = [Scene(each, mixer, each.utterances) for each in corpus.test_sets for mixer in mixers]
+    scenes = [
+        Scene(each, mixer, each.utterances, each.context) for each in corpus.test_sets for mixer in mixers
+    ]
     return Grid(scenes, noises if noisy else [])
 
 
@@ -146,11 +150,11 @@ def _all_ready(test_set: TestSet, rate: int, seed: int) -> list[Scene]:
     mixes = list(test_set.ready_mixes)
     if test_set.utterances and all(ready.noise != CLEAN for ready in mixes):
         channel = mixes[0].channel if mixes else "none"
-        mixes.insert(0, ReadyMix(CLEAN, None, test_set.utterances, channel))
-    clean = {utterance.id: utterance for utterance in test_set.utterances}
+        mixes.insert(0, ReadyMix(CLEAN, None, test_set.utterances, channel, test_set.context))
+    clean = {utterance.id: utterance for utterance in (*test_set.utterances, *test_set.context)}
     conditions = [Condition(ready.noise, ready.snr_db, ready.channel, premixed=True) for ready in mixes]
     return [
-        Scene(test_set, Mixer(condition, rate, seed), ready.utterances, clean)
+        Scene(test_set, Mixer(condition, rate, seed), ready.utterances, ready.context, clean)
         for condition, ready in zip(conditions, mixes, strict=True)
     ]
 

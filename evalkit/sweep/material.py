@@ -10,8 +10,8 @@ from evalkit.audio.source import AudioSource
 from evalkit.corpora.leakage import refuse_leaks
 from evalkit.corpora.load import load_corpus
 from evalkit.corpora.rates import default_rate
-from evalkit.corpora.records import Corpus, TrainingSet
-from evalkit.corpora.selection import cross_validation, fold, lend_speakers, of_speakers, sample
+from evalkit.corpora.records import Corpus, TestSet, TrainingSet
+from evalkit.corpora.selection import cross_validation, fold, lend_speakers, of_speakers, sample, with_context
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.mixing.generated import generate_room
 from evalkit.mixing.noises import Noise, available_noises, load_noises
@@ -59,8 +59,12 @@ def open_corpus(config: Config) -> Corpus:
     if config.speakers is not None:
         test_sets = [of_speakers(test_set, config.speakers) for test_set in test_sets]
     rate = config.rate or default_rate(test_sets)
-    test_sets = [sample(test_set, config.limit, config.seed) for test_set in test_sets]
-    return dataclasses.replace(corpus, test_sets=test_sets, rate=rate)
+    return dataclasses.replace(corpus, test_sets=[_sampled(each, config) for each in test_sets], rate=rate)
+
+
+def _sampled(whole: TestSet, config: Config) -> TestSet:
+    sampled = sample(whole, config.limit, config.seed)
+    return with_context(sampled, whole, config.seed) if config.recognizers else sampled
 
 
 def _read(settings: Mapping[str, Any], config: Config) -> Corpus:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evalkit.corpora.export import export_audio
+from evalkit.enhancers.external.folder import CONTEXT_SUFFIX
 from evalkit.errors import EvalkitError
 from evalkit.files import write_text
 from evalkit.results.folder import check_folder, claim_folder
@@ -22,9 +23,11 @@ def write_mixtures(config: Config, progress: Callable[[float, int], None]) -> li
     check_folder(config.out, _PURPOSE)
     scenes = plan_grid(config, open_corpus(config)).scenes
     claim_folder(config.out, _PURPOSE)
-    for done, scene in enumerate(scenes):
-        progress(done, len(scenes))
-        mixtures = ((each, scene.mixer(each).samples) for each in scene.utterances)
-        export_audio(config.out / scene.name, mixtures, scene.mixer.rate, purpose=_PURPOSE)
+    parts = [(scene.name, scene.mixer, scene.utterances) for scene in scenes]
+    parts += [(scene.name + CONTEXT_SUFFIX, scene.mixer, scene.context) for scene in scenes if scene.context]
+    for done, (name, mixer, utterances) in enumerate(parts):
+        progress(done, len(parts))
+        mixtures = ((each, mixer(each).samples) for each in utterances)
+        export_audio(config.out / name, mixtures, mixer.rate, purpose=_PURPOSE)
     write_text(config.out / "config.yaml", config_text(config))
-    return [config.out / scene.name for scene in scenes]
+    return [config.out / name for name, _, _ in parts]

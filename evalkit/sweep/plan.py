@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evalkit.corpora.records import Corpus
 from evalkit.enhancers.external.adapter import ExternalEnhancer
+from evalkit.enhancers.external.folder import CONTEXT_SUFFIX
 from evalkit.enhancers.heard import speaker_name
 from evalkit.errors import EvalkitError, abridge, unknown_name
 from evalkit.measures.scoring import Scorer, scorer_for
@@ -49,11 +50,15 @@ def plan_run(config: Config) -> Plan:
     corpus = open_corpus(config)
     grid = plan_grid(config, corpus)
     for row in rows:
+        row.check_rate(corpus.rate)
         _check_row(row, grid)
         if config.split != "dev":
             _refuse_heard_speakers(row, corpus)
     scorers = {test_set.name: scorer_for(test_set, config.scoring) for test_set in corpus.test_sets}
-    return Plan(config, corpus, grid, plan_folds(config, corpus, rows), baseline, scorers, executor)
+    systems = plan_folds(config, corpus, rows)
+    for row in rows:
+        _check_folder(row, grid, with_context=any(planned.adapts for planned in systems.recognizers))
+    return Plan(config, corpus, grid, systems, baseline, scorers, executor)
 
 
 def needs_of(systems: PlannedSystems, scenes: Sequence[Scene] = ()) -> Needs:
@@ -88,7 +93,17 @@ def _check_row(row: Row, grid: Grid) -> None:
                 f"{scene.name} comes mixed and without its clean speech, so {row.info.name} cannot be "
                 "given the true noise. Use noise_estimate=blind."
             )
-    if isinstance(row.system.enhancer, ExternalEnhancer):
-        row.system.enhancer.check_files(
-            {scene.name: (utterance.id for utterance in scene.utterances) for scene in grid.scenes}
-        )
+
+
+def _check_folder(row: Row, grid: Grid, with_context: bool) -> None:
+    if not isinstance(enhancer := row.system.enhancer, ExternalEnhancer):
+        return
+    enhancer.check_files({scene.name: (each.id for each in scene.utterances) for scene in grid.scenes})
+    if with_context:
+        try:
+            enhancer.check_files({scene.name: (each.id for each in scene.context) for scene in grid.scenes})
+        except EvalkitError as error:
+            raise EvalkitError(
+                f"{error}\nRecognisers adapt to more of a speaker than the sample of `limit`. `evalkit mix` "
+                f"writes that speech in folders that end in {CONTEXT_SUFFIX}: enhance those too."
+            ) from None

@@ -49,6 +49,8 @@ class PlannedRecognizer:
     """None if it can spell any word."""
     takes_autoencoder: bool = False
     aligns: bool = False
+    adapts: bool = False
+    """Whether an utterance's words depend on the rest of its speaker's speech."""
 
 
 def plan_recognizer(spec: Spec, workshop: Workshop) -> PlannedRecognizer:
@@ -85,7 +87,7 @@ def _kaldi(
         info, front_end="Kaldi MFCC, LDA+MLLT, fMLLR", parameters=dataclasses.asdict(search)
     )
     return PlannedRecognizer(
-        info, build, workshop.language.vocabulary, takes_autoencoder=True, aligns=kind == "gmm"
+        info, build, workshop.language.vocabulary, takes_autoencoder=True, aligns=kind == "gmm", adapts=True
     )
 
 
@@ -120,7 +122,7 @@ def _trained_elsewhere(
             parse(ExperimentSettings, settings, where), workshop.kaldi, workshop.corpus.rate
         )
         info = dataclasses.replace(info, front_end=opened.front_end)
-        return PlannedRecognizer(info, lambda: opened, opened.vocabulary)
+        return PlannedRecognizer(info, lambda: opened, opened.vocabulary, adapts=True)
     known = list(preset_files("recognizer", workshop.config.config_dirs))
     recognizer = (
         parse(HuggingFaceRecognizer, settings, where)

@@ -56,16 +56,19 @@ def finish_cells(
         scene, contender = cells[index]
         # The last cells are split finer, so that no worker idles while another ends the run.
         ending = len(cells) - index <= workers.count
-        pieces = list(contender.share_out(scene.utterances, workers.count if ending else 1))
+        context = scene.context if any(listener.adapts for listener in contender.listeners) else ()
+        pieces = list(contender.share_out([*scene.utterances, *context], workers.count if ending else 1))
         parts[index] = len(pieces)
         return [(index, task_of(scene, *piece)) for piece in pieces]
 
     def task_of(scene: Scene, contender: Contender, utterances: list[Utterance]) -> Task:
+        unscored = {each.id for each in scene.context}
         aligned = ((each.id, systems.states.get((scene.test_set.name, each.id))) for each in utterances)
         return Task(
             scene=scene.name,
             mixer=scene.mixer,
-            utterances=utterances,
+            utterances=[each for each in utterances if each.id not in unscored],
+            context=[each for each in utterances if each.id in unscored],
             clean={each.id: scene.clean[each.id] for each in utterances if each.id in scene.clean},
             row=contender.row,
             listeners=contender.listeners,

@@ -102,14 +102,16 @@ class PlannedSystems:
             if row.info.name in only.get(name, [row.info.name])
         }
         if not row.acts_on_features:
-            listeners = [Listener(name, recognizer) for name, recognizer in recognizers.items()]
+            adapts = {planned.info.name: planned.adapts for planned in self.recognizers}
+            listeners = [Listener(name, recognizer, adapts[name]) for name, recognizer in recognizers.items()]
             return Contender(with_model(row, self.workshop), listeners)
         training = self.autoencoders[row.info.name]
         listeners = []
         for name, recognizer in recognizers.items():
             if isinstance(recognizer, KaldiRecognizer):
                 network = self.workshop.autoencoder(recognizer.adaptation, training.speech())
-                listeners.append(Listener(name, recognizer, FeatureDenoiser(network, fingerprint(network))))
+                denoiser = FeatureDenoiser(network, fingerprint(network))
+                listeners.append(Listener(name, recognizer, adapts=True, feature_enhancer=denoiser))
         return Contender(row.hearing(training.heard_noises), listeners)
 
     def _info(self, planned: PlannedRecognizer, recognizer: Recognizer) -> RecognizerInfo:

@@ -38,6 +38,7 @@ class Listener:
 
     name: str
     recognizer: Recognizer
+    adapts: bool = False
     feature_enhancer: FeatureEnhancer | None = None
 
 
@@ -46,7 +47,8 @@ class Task:
     scene: str
     mixer: Mixer
     utterances: Sequence[Utterance]
-    """All that their speakers say, since recognisers adapt to a speaker."""
+    context: Sequence[Utterance]
+    """With it, all that these speakers say. Recognisers adapt to it, and it is not scored."""
     clean: Mapping[str, Utterance]
     row: Row
     listeners: Sequence[Listener]
@@ -85,7 +87,10 @@ def run_task(task: Task) -> Outcome:
     outcome = Outcome()
     # Threaded BLAS may add in another order, and a result must not depend on where it ran.
     with threadpool_limits(1), _recorded(outcome.messages):
-        enhanced, sounds = _enhance_and_measure(task, outcome)
+        mixtures = _mixtures(task)
+        enhanced, sounds = _enhance_and_measure(task, mixtures, outcome)
+        for each in task.context:
+            enhanced[each.id] = task.row.enhance(mixtures[each.id], task.mixer.rate, each.id, task.scene)[0]
         if task.listeners:
             _recognize(task, enhanced, sounds, outcome)
     return outcome
@@ -100,13 +105,15 @@ def _recorded(messages: list[tuple[int, str]]) -> Iterator[None]:
         messages += [(record.levelno, record.getMessage()) for record in handler.buffer]
 
 
-def _enhance_and_measure(task: Task, outcome: Outcome) -> tuple[dict[str, Samples], dict[str, str]]:
+def _enhance_and_measure(
+    task: Task, mixtures: Mapping[str, Heard], outcome: Outcome
+) -> tuple[dict[str, Samples], dict[str, str]]:
     """The enhanced audio by utterance, and a digest of it by speaker."""
     by_speaker = defaultdict(list)
     for utterance in task.utterances:
         by_speaker[utterance.speaker].append(utterance)
     enhanced: dict[str, Samples] = {}
-    mixtures, sounds = _mixtures(task), {}
+    sounds = {}
     for speaker, utterances in by_speaker.items():
         inputs = {each.id: mixtures[each.id] for each in utterances}
         for name, heard in inputs.items():
@@ -126,11 +133,11 @@ def _enhance_and_measure(task: Task, outcome: Outcome) -> tuple[dict[str, Sample
 def _mixtures(task: Task) -> dict[str, Heard]:
     """A worker keeps its last task's mixtures: its next is mostly that speech for another enhancer."""
     scene = digest(task.scene, task.mixer)
-    keys = {(scene, each, task.clean.get(each.id)) for each in task.utterances}
+    keys = [(scene, each, task.clean.get(each.id)) for each in (*task.utterances, *task.context)]
     for stale in _last_mixed.keys() - keys:
         del _last_mixed[stale]
-    for each in task.utterances:
-        if (key := (scene, each, task.clean.get(each.id))) not in _last_mixed:
+    for key in keys:
+        if key not in _last_mixed:
             _last_mixed[key] = task.mixer(*key[1:])
     return {utterance.id: heard for (_, utterance, _), heard in _last_mixed.items()}
 
@@ -176,12 +183,18 @@ def _recognize(
     task: Task, enhanced: Mapping[str, Samples], sounds: Mapping[str, str], outcome: Outcome
 ) -> None:
     code = code_digest("evalkit.recognizers", "kaldi_bridge", *_FEATURE_CODE)
+    contexts = defaultdict(list)
+    for each in task.context:
+        contexts[each.speaker].append(digest(each.id, enhanced[each.id]))
     with scratch_folder() as scratch:
         speeches = _Speeches(task, enhanced, scratch)
         for listener in task.listeners:
             transform = listener.feature_enhancer and listener.feature_enhancer.fingerprint
             setting = digest(code, listener.recognizer.fingerprint, transform, task.timed)
-            keys = {speaker: digest(setting, sound) for speaker, sound in sounds.items()}
+            keys = {
+                speaker: digest(setting, sound, listener.adapts and contexts[speaker])
+                for speaker, sound in sounds.items()
+            }
             if task.dry_run:
                 outcome.unstored += sum(not task.store.holds(key) for key in keys.values())
                 continue
@@ -215,8 +228,13 @@ class _Speeches:
 
     def _of(self, speakers: frozenset[str]) -> Speech:
         if speakers not in self.made:
-            speaker_of = {each.id: each.speaker for each in self.task.utterances if each.speaker in speakers}
-            samples = {name: self.enhanced[name] for name in speaker_of}
+            parts = self.task.utterances, self.task.context
+            speaker_of = {
+                each.id: each.speaker for part in parts for each in part if each.speaker in speakers
+            }
+            samples, context = (
+                {u.id: self.enhanced[u.id] for u in part if u.id in speaker_of} for part in parts
+            )
             folder = Path(tempfile.mkdtemp(dir=self.scratch))
-            self.made[speakers] = Speech(self.task.mixer.rate, samples, speaker_of, folder)
+            self.made[speakers] = Speech(self.task.mixer.rate, samples, speaker_of, folder, context=context)
         return self.made[speakers]

@@ -58,6 +58,8 @@ def plan_training(changes: object, workshop: Workshop, where: str, in_pairs: boo
     enhancer = None if settings.enhancer is None else plan_row(settings.enhancer, blind)
     if enhancer and enhancer.acts_on_features:
         raise EvalkitError(f"{where}: {enhancer.info.name} gives no audio to train on.")
+    if enhancer:
+        enhancer.check_rate(workshop.rate)
     data = dataclasses.replace(workshop.data, multi_condition=()) if in_pairs else workshop.data
     return TrainingPlan(settings, plan_speech(config, settings, data, workshop.rate), enhancer, workshop)
 

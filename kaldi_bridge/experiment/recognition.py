@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kaldi_bridge.decoding import warn_of_skipped, with_frames, workspace
+from kaldi_bridge.decoding import warn_of_skipped, workspace
 from kaldi_bridge.experiment.gmm import Fmllr, Gmm
 from kaldi_bridge.experiment.mfcc import Mfcc
 from kaldi_bridge.experiment.nnet1 import Nnet1
@@ -17,7 +17,14 @@ from kaldi_bridge.experiment.speaker import write_speaker
 from kaldi_bridge.lang import RESERVED_WORDS
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.runner import Runner
-from kaldi_bridge.tables import Matrix, by_speaker, checked_features, read_integers, read_matrices
+from kaldi_bridge.tables import (
+    Matrix,
+    by_speaker,
+    checked_features,
+    read_integers,
+    read_matrices,
+    with_frames,
+)
 from kaldi_bridge.transitions import FRAME_SECONDS, Word, time_words
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kaldi_bridge.alignment import Alignment
-from kaldi_bridge.decoding import best_paths, warn_of_skipped, with_frames, workspace
+from kaldi_bridge.decoding import best_paths, warn_of_skipped, workspace
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.folders import SUMMARY, read_json, require_files
 from kaldi_bridge.locate import Kaldi
@@ -21,6 +21,7 @@ from kaldi_bridge.tables import (
     key_of,
     matrix_entry,
     read_integers,
+    with_frames,
 )
 from kaldi_bridge.transitions import Word, read_transitions, time_words
 from kaldi_bridge.whole_word.structure import COMPILE_GRAPHS, FIRST_WORD

@@ -16,7 +16,7 @@ import pytest
 from kaldi_bridge import KaldiError
 from kaldi_bridge.alignment import align
 from kaldi_bridge.decoding import adapt, decode
-from kaldi_bridge.fmllr import estimate_fmllr
+from kaldi_bridge.fmllr import accumulate
 from kaldi_bridge.gmm_training import train_gmm
 from kaldi_bridge.graph import build_graph
 from kaldi_bridge.mixtures import read_mixtures
@@ -203,7 +203,7 @@ def test_transitions_and_fmllr_are_kaldis(kaldi, gmm, tmp_path):
         "gmm-est-fmllr-gpost model/final.mdl ark:feats ark:- ark:-",
     )
     model, aligner = (read_mixtures(gmm.folder / name) for name in ("final.mdl", "final.alimdl"))
-    ours = estimate_fmllr(model, aligner, features, Posteriors.of_path(pdfs))
+    ours = accumulate(model, aligner, features, Posteriors.of_path(pdfs)).best_transform()
     np.testing.assert_allclose(ours, dict(read_matrices(output))["u"], atol=1e-3)
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from evalkit.corpora.export import audio_file_name
 from evalkit.errors import EvalkitError, abridge, refuse_problems
 
+CONTEXT_SUFFIX = "_adaptation"
+"""Ends the name of the folder, beside a condition's, with the unscored speech of a sample's speakers."""
 _SUFFIXES = (".wav", ".flac", ".sph", ".aiff", ".aif", ".ogg", ".opus", ".mp3")
 
 
@@ -42,6 +44,9 @@ class EnhancedFolder:
         return paths[0]
 
     def _candidates(self, condition: str, utterance: str) -> list[Path]:
+        return self._listed(condition, utterance) or self._listed(condition + CONTEXT_SUFFIX, utterance)
+
+    def _listed(self, condition: str, utterance: str) -> list[Path]:
         if condition not in self._listings:
             listing = defaultdict(list)
             for path in sorted(

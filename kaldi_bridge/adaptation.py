@@ -1,0 +1,115 @@
+"""Fit each speaker's features to a speaker-adaptive GMM, as far as the amount of speech allows."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kaldi_bridge.fmllr import FmllrStatistics, accumulate, average_speaker
+from kaldi_bridge.folders import cached_by_file
+from kaldi_bridge.lang import silence_phones
+from kaldi_bridge.mixtures import Mixtures, read_mixtures
+from kaldi_bridge.models import DnnModel, GmmModel
+from kaldi_bridge.runner import Runner
+from kaldi_bridge.settings import AdaptSettings
+from kaldi_bridge.tables import Matrix, Posteriors, by_speaker, checked_features, with_frames
+from kaldi_bridge.transforms import transform
+from kaldi_bridge.transitions import read_transitions
+
+Scorer = Callable[[Matrix], Matrix]
+"""From frames × coefficients to log-likelihoods, frames × pdfs."""
+Aligner = Callable[[Runner, Scorer, Mapping[str, Matrix]], Mapping[str, Posteriors]]
+
+
+class Adapted(dict[str, Matrix]):
+    """fMLLR features by utterance, frames × `GmmModel.dimension`."""
+
+    def __init__(self) -> None:
+        self.unadapted: dict[str, Matrix] = {}
+        """For speakers who said too little to gain by a transform: the features before it."""
+
+    def only(self, names: Iterable[str]) -> Adapted:
+        kept = Adapted()
+        kept.update((name, self[name]) for name in names)
+        kept.unadapted = {name: values for name, values in self.unadapted.items() if name in kept}
+        return kept
+
+
+def for_decoding(
+    model: GmmModel | DnnModel, adapted: Mapping[str, Matrix], names: Sequence[str]
+) -> tuple[Scorer, dict[str, Matrix]]:
+    """How to score one speaker's utterances. A GMM's unadapted twin is the better model of brief speech."""
+    score: Scorer = model.log_likelihoods
+    if isinstance(model, GmmModel) and isinstance(adapted, Adapted) and adapted.unadapted.keys() >= {*names}:
+        score, adapted = read_mixtures(model.folder / "final.alimdl").log_likelihoods, adapted.unadapted
+    return score, {name: checked_features(name, adapted[name], model.dimension) for name in names}
+
+
+def adapt_speakers(
+    runner: Runner,
+    gmm: GmmModel,
+    features: Mapping[str, Matrix],
+    speakers: Mapping[str, str],
+    settings: AdaptSettings,
+    aligner: Aligner,
+) -> Adapted:
+    """Fit each speaker's features to the paths that `aligner` finds."""
+    result = Adapted()
+    result.update((name, np.empty((0, gmm.dimension), np.float32)) for name in features)
+    for names in by_speaker(with_frames(features), speakers).values():
+        plain = dict(zip(names, gmm.project({name: features[name] for name in names}), strict=True))
+        adapted, frames = _adapt_speaker(runner, gmm, plain, settings, aligner)
+        result.update(adapted)
+        if not frames or frames < settings.least_frames:
+            result.unadapted |= plain
+    return result
+
+
+def _adapt_speaker(
+    runner: Runner, gmm: GmmModel, features: dict[str, Matrix], settings: AdaptSettings, aligner: Aligner
+) -> tuple[dict[str, Matrix], float]:
+    """The transformed features, and the frames of speech that their transform rests on."""
+    model, scoring = (read_mixtures(gmm.folder / name) for name in ("final.mdl", "final.alimdl"))
+    prior, frames = _average_speaker(gmm.folder / "final.alimdl"), 0.0
+    for _ in range(settings.passes):
+        if not (paths := aligner(runner, scoring.log_likelihoods, features)):
+            break
+        heard = _statistics(gmm, scoring, features, paths, settings.silence_weight)
+        # The prior fades, so that a speaker with ample speech gets Kaldi's own estimate.
+        borrowed = settings.prior_frames * max(0.0, 1 - heard.count / settings.ample_frames)
+        if (matrix := heard.smoothed(prior, borrowed).best_transform()) is None:
+            break
+        features = {name: transform(values, matrix) for name, values in features.items()}
+        scoring, prior, frames = model, prior.after(matrix), heard.count
+    return features, frames
+
+
+def _statistics(
+    gmm: GmmModel,
+    scoring: Mixtures,
+    features: Mapping[str, Matrix],
+    paths: Mapping[str, Posteriors],
+    silence_weight: float,
+) -> FmllrStatistics:
+    starts = np.cumsum([0, *(len(features[name]) for name in paths)])
+    frames, ids, shares = map(np.concatenate, zip(*paths.values(), strict=True))
+    frames += np.repeat(starts[:-1], [len(path.frames) for path in paths.values()])
+    weights = np.where(_silent(gmm), silence_weight, 1.0)[ids] * shares
+    pdfs = Posteriors(frames, read_transitions(gmm.folder / "final.mdl").pdfs[ids], weights)
+    spoken = np.concatenate([features[name] for name in paths])
+    return accumulate(read_mixtures(gmm.folder / "final.mdl"), scoring, spoken, pdfs)
+
+
+def _silent(gmm: GmmModel) -> NDArray[np.bool]:
+    """By transition id: whether it belongs to a silence or noise phone."""
+    phones = [int(phone) for phone in silence_phones(gmm.lang).split(":")]
+    return np.isin(read_transitions(gmm.folder / "final.mdl").phones, phones)
+
+
+@cached_by_file
+def _average_speaker(twin: Path) -> FmllrStatistics:
+    gmm = GmmModel(twin.parent)
+    model = gmm.folder / "final.mdl"
+    pdfs = read_transitions(model).pdfs[1:][~_silent(gmm)[1:]]  # Transition ids start at 1.
+    return average_speaker(read_mixtures(model), read_mixtures(twin), np.unique(pdfs))
