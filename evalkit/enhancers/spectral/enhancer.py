@@ -25,9 +25,11 @@ from evalkit.enhancers.spectral.ranges import Decibels, Smoothing
 from evalkit.enhancers.spectral.rules.cep import Cep, CepstralSmoother, KnownSpeech
 from evalkit.enhancers.spectral.rules.decision_directed import DecisionDirected
 from evalkit.enhancers.spectral.stft import Framing, Spectrogram, make_framing
+from evalkit.enhancers.spectral.trackers.base import Start
 from evalkit.enhancers.spectral.trackers.hendriks import Hendriks
 from evalkit.enhancers.spectral.trackers.mcra2 import Mcra2
 from evalkit.enhancers.spectral.trackers.minstat import MinimumStatistics
+from evalkit.enhancers.spectral.trackers.opening import leading_silence
 from evalkit.enhancers.spectral.trackers.pauses import Pauses
 from evalkit.enhancers.spectral.trackers.spp import Spp
 from evalkit.errors import EvalkitError
@@ -36,7 +38,7 @@ from evalkit.samples import Samples
 
 
 class Tracker(Protocol):
-    def follow(self, periodograms: Iterable[Floats], framing: Framing) -> Iterator[Floats]:
+    def follow(self, periodograms: Iterable[Floats], framing: Framing, start: Start) -> Iterator[Floats]:
         """The noise power for each block. To hear the whole utterance first, iterate over it twice."""
 
 
@@ -70,6 +72,7 @@ class SpectralEnhancer:
     """Noise tracker × SNR rule × gain. None stands for the chosen part's default; see docs/enhancers.md."""
 
     tracker: Literal["spp", "minstat", "hendriks", "mcra2", "pauses"] = "spp"
+    tracker_start: Start = "quietest"
     rule: Literal["dd", "dd_previous", "p1", "gmem", "cep", "network"] = "dd"
     gain: Literal["wiener", "lsa", "mbeta", "lg"] = "lsa"
     alpha: Smoothing | None = None
@@ -134,17 +137,21 @@ class SpectralEnhancer:
             raise EvalkitError(
                 f"the true noise must have the mixture's {len(samples)} samples, not {len(noise)}."
             )
-        mixture = Spectrogram(samples, framing)
-        heard = mixture if noise is None else Spectrogram(noise, framing)
+        # A tracker that started in digital silence would take seconds to find the noise after it.
+        onset = leading_silence(samples, framing) if self.tracker_start == "quietest" else 0
+        mixture = Spectrogram(samples[onset:], framing)
+        heard = mixture if noise is None else Spectrogram(noise[onset:], framing)
         tracker: Tracker = getattr(self, self.tracker) or _TRACKERS[self.tracker]
         guess, prior = self._guess(mixture, framing), self._prior(framing)
         state = new_state(framing.width)
         output = np.empty(len(samples), samples.dtype)
-        for start, noise_power in zip(mixture.starts, tracker.follow(heard, framing), strict=True):
+        output[:onset] = 0
+        noise_powers = tracker.follow(heard, framing, self.tracker_start)
+        for start, noise_power in zip(mixture.starts, noise_powers, strict=True):
             power = mixture.read(start)
             gain = self._gain(power, noise_power, framing)
             self._estimator(mixture.spectra, noise_power, guess(power, noise_power), prior, gain, state)
-            mixture.overlap_add(output)
+            mixture.overlap_add(output[onset:])
         return output
 
     @property

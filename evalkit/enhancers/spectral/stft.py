@@ -4,6 +4,7 @@ Spectra are frames × `Framing.width`: the bins from 0 to Nyquist, then silent o
 """
 
 import functools
+import math
 import numbers
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -32,6 +33,9 @@ POWER_FLOOR = 1e-20
 _LOUDEST = 65536.0
 
 REAL, IMAG, POWER = range(3)
+
+OPENING_SECONDS = 1.0
+"""The first block is at least so long, since trackers start from the pauses in it."""
 
 _RATES = (8000, 48000)
 _BLOCK_SAMPLES = 32768
@@ -86,7 +90,7 @@ def make_framing(rate: int, frame_ms: float = 32.0, hops_per_frame: int = 2) -> 
         size=size,
         bins=bins,
         width=padded(bins),
-        block=max(LANES, _BLOCK_SAMPLES // size),
+        block=max(padded(math.ceil(OPENING_SECONDS * rate / hop)), _BLOCK_SAMPLES // size),
         window=window,
         analysis_window=window / 2,
         synthesis_window=window * (2 / hops_per_frame / size),

@@ -6,8 +6,16 @@ from scipy import signal, special
 TINY = 1e-20
 
 
-def spp(power, hop, rate):
-    xi, noise, average = 10**1.5, power[:5].mean(axis=0), 0.5
+def quietest(power, hop, hops_per_frame):
+    """A tracker's `start`. Without one, it starts as its authors' program does."""
+    frames = power[: round(1 / hop)][hops_per_frame - 1 : -hops_per_frame]
+    frames = frames[: np.flatnonzero(frames.max(axis=1) > TINY)[-1] + 1]
+    levels = 10 * np.log10(frames[:, :-1].reshape(len(frames), -1, 8).sum(axis=2)).mean(axis=1)
+    return frames[levels <= np.sort(levels)[len(levels) // 10] + 1].mean(axis=0)
+
+
+def spp(power, hop, rate, start):
+    xi, noise, average = 10**1.5, power[:5].mean(axis=0) if start is None else start, 0.5
     a, b = 0.8 ** (hop / 0.016), 0.9 ** (hop / 0.016)
     for y in power:
         p = 1 / (1 + (1 + xi) * np.exp(-y / noise * xi / (1 + xi)))
@@ -17,8 +25,8 @@ def spp(power, hop, rate):
         yield noise
 
 
-def hendriks(power, hop, rate):
-    noise, speech, alpha = power[:5].mean(axis=0), 0, 0
+def hendriks(power, hop, rate, start):
+    noise, speech, alpha = power[:5].mean(axis=0) if start is None else start, 0, 0
     for t, y in enumerate(power):
         xi = np.maximum(alpha * speech / noise + (1 - alpha) * (y / noise - 1), 1e-10)
         noise = 0.8 * noise + 0.2 * np.minimum(y, noise) / ((1 + xi) * -np.expm1(-1 / (1 + xi)))
@@ -29,11 +37,12 @@ def hendriks(power, hop, rate):
         yield noise
 
 
-def mcra2(power, hop, rate):
-    smoothed = lowest = noise = power[0]
+def mcra2(power, hop, rate, start):
+    smoothed = lowest = noise = power[0] if start is None else start
     delta, p = np.where(np.linspace(0, rate / 2, len(noise)) < 3000, 2, 5), 0
-    yield noise
-    for y in power[1:]:
+    if start is None:
+        yield noise
+    for y in power[start is None :]:
         new = 0.7 * smoothed + 0.3 * y
         lowest, smoothed = np.where(lowest < new, 0.998 * lowest + 0.01 * (new - 0.8 * smoothed), new), new
         p = 0.2 * p + 0.8 * (smoothed / lowest > delta)
@@ -41,14 +50,14 @@ def mcra2(power, hop, rate):
         yield noise
 
 
-def minstat(power, hop, rate):
+def minstat(power, hop, rate, start):
     """For a hop of 16 ms: 8 subwindows of 12 frames."""
     kc, amax, amin, bmax = np.exp(-hop / np.array([0.0449, 0.392, 0.0133, 0.0717]))
     m12 = np.interp(12**-0.5, [15**-0.5, 10**-0.5], [0.668, 0.61])
     m96 = np.interp(96**-0.5, [120**-0.5, 80**-0.5], [0.89, 0.865])
-    s = m1 = noise = floor = power[0]
+    s = m1 = noise = floor = power[0] if start is None else start
     m2, c, current, sub, seen = s**2, 1, np.inf, np.inf, False
-    ring = np.full((8, len(s)), np.inf)
+    ring = np.full((8, len(s)), np.inf if start is None else start)
     for t, y in enumerate(power):
         c = kc * c + (1 - kc) * max(kc, 1 / (1 + (s.sum() / y.sum() - 1) ** 2))
         a = np.maximum(amax * c / (1 + (s / noise - 1) ** 2), min(amin, (s.sum() / noise.sum()) ** -0.25))
@@ -71,8 +80,8 @@ def minstat(power, hop, rate):
         yield noise
 
 
-def pauses(power, hop, rate):
-    noise = average = power[:5].mean(axis=0)
+def pauses(power, hop, rate, start):
+    noise = average = power[:5].mean(axis=0) if start is None else start
     since_pause = []
     for y in power:
         average = 0.9 * average + 0.1 * y
@@ -201,13 +210,17 @@ def analyse(samples, window, hop):
 def enhance(
     samples, rate, noise=None, *, tracker="spp", rule="dd", gain="lsa", alpha=0.98, xi_floor_db=-25,
     oversuppress=False, iterations=0, prior="none", model=None, frame_ms=32, hops_per_frame=2,
+    tracker_start="quietest",
 ):  # fmt: skip
     hop = round(rate * frame_ms / 1000 / hops_per_frame)
     window = np.sqrt(signal.get_window("hann", hop * hops_per_frame))
+    skipped = np.flatnonzero(samples)[0] // hop * hop if tracker_start == "quietest" else 0
+    samples, noise = samples[skipped:], None if noise is None else noise[skipped:]
     spectra = analyse(samples, window, hop)
     power = np.maximum(abs(spectra) ** 2, TINY)
     heard = power if noise is None else np.maximum(abs(analyse(noise, window, hop)) ** 2, TINY)
-    noises = list(TRACKERS[tracker](heard, hop / rate, rate))
+    start = quietest(heard, hop / rate, hops_per_frame) if tracker_start == "quietest" else None
+    noises = list(TRACKERS[tracker](heard, hop / rate, rate, start))
     smoothed = cep(power, noises, rate)
     if prior != "none":
         gmm, weights = dict(np.load(f"{model}/prior.npz")), mel_weights(power.shape[1], rate)
@@ -241,4 +254,4 @@ def enhance(
         for _ in range(iterations):
             speech = estimate(x, np.maximum(abs(speech) ** 2 / (rho * eta), floor), gamma, beta)
         output[t * hop : t * hop + len(window)] += np.fft.irfft(omega * speech)[: len(window)] * window
-    return output[len(window) - hop :][: len(samples)] * 2 / hops_per_frame
+    return np.pad(output[len(window) - hop :][: len(samples)] * 2 / hops_per_frame, (skipped, 0))

@@ -122,7 +122,7 @@ def test_pause_averaging_recovers_when_the_noise_rises():
     framing = make_framing(8000)
     power = np.random.default_rng(0).exponential(size=(260, framing.width)).astype(np.float32)
     power[20:] *= 100
-    (noise,) = Pauses().follow([power], framing)
+    (noise,) = Pauses().follow([power], framing, "quietest")
     assert noise[100, : framing.bins].mean() == pytest.approx(1, rel=0.1)
     assert noise[-1, : framing.bins].mean() == pytest.approx(100, rel=0.1)
 

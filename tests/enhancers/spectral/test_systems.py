@@ -53,9 +53,10 @@ def test_agreement_on_clean_speech_with_digital_silence(speech, prior, name):
 
 
 @pytest.mark.parametrize("rate", [8000, 16000])
+@pytest.mark.parametrize("start", ["quietest", "first"])
 @pytest.mark.parametrize("tracker", equations.TRACKERS)
-def test_every_tracker_agrees(noisy, prior, tracker, rate):
-    assert agreement_db(prior, "lsa_pro", noisy(rate)[0], rate, tracker=tracker) > 80
+def test_every_tracker_agrees(noisy, prior, tracker, start, rate):
+    assert agreement_db(prior, "lsa_pro", noisy(rate)[0], rate, tracker=tracker, tracker_start=start) > 80
 
 
 @pytest.mark.parametrize(

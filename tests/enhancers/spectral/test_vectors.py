@@ -41,7 +41,7 @@ def trackers(vectors):
 )
 def test_tracker(trackers, key, tracker, framing):
     blocks = np.split(in_lanes(trackers["periodogram"]), [7, 100])
-    noise = np.concatenate(list(tracker.follow(blocks, framing)))
+    noise = np.concatenate(list(tracker.follow(blocks, framing, "first")))
     np.testing.assert_allclose(noise[:, trackers["bins"]], trackers[key], rtol=1e-4)
 
 

@@ -35,7 +35,7 @@ class Mcra2(CausalTracker):
         constants = tuple(framing.per_hop(factor) for factor in (*factors, self.smoothing))
 
         def update(power: Floats, noise: Floats) -> None:
-            # The first frame only sets the state.
+            # A frame that has set the state does not update it too.
             first = int(power is opening)
             noise[:first] = power[:first]
             _update(power[first:], noise[first:], state, thresholds, constants)

@@ -58,6 +58,13 @@ class MinimumStatistics(CausalTracker):
     moments_seconds: Seconds = 0.0717
 
     def start(self, opening: Floats, framing: Framing) -> Update:
+        return self._start(opening[0], np.inf, framing)
+
+    def start_from(self, noise: Floats, framing: Framing) -> Update:
+        # As the minimum of the time before the signal, it keeps speech at the very start out of the estimate.
+        return self._start(noise, noise[: framing.bins, np.newaxis], framing)
+
+    def _start(self, power: Floats, past_minima: Floats | float, framing: Framing) -> Update:
         hop, bins, subwindows = framing.hop_seconds, framing.bins, self.subwindows
         subwindow = math.floor(self.window_seconds / (subwindows * hop) + 0.5)
         if subwindow < _SHORTEST_SUBWINDOW:
@@ -77,7 +84,7 @@ class MinimumStatistics(CausalTracker):
             subwindow=subwindow,
             subwindow_m=_tabulated_m(subwindow),
         )
-        first = opening[0, :bins].astype(np.float64)
+        first = power[:bins].astype(np.float64)
         state = _State(
             frame=np.zeros(1, np.intp),
             correction=np.ones(1),
@@ -90,7 +97,7 @@ class MinimumStatistics(CausalTracker):
             window_minimum=np.full(bins, np.inf),
             subwindow_minimum=np.full(bins, np.inf),
             found_minimum=np.zeros(bins, np.bool_),
-            past_minima=np.full((bins, subwindows), np.inf),
+            past_minima=np.full((bins, subwindows), past_minima, np.float64),
         )
         return lambda power, noise: _update(power, noise, state, constants)
 
