@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from evalkit.audio.io import lossless_wav
-from evalkit.audio.pipes import PipedSource
 from evalkit.audio.source import AudioSource
 from evalkit.digests import digest
 from evalkit.files import atomic_path
+
+_DECODING = 2
+"""Goes up whenever a file comes to be decoded differently, so that its stored copy is not used."""
 
 
 def decoded_copy(recording: AudioSource, cache: Path) -> Path:
@@ -14,9 +16,8 @@ def decoded_copy(recording: AudioSource, cache: Path) -> Path:
 
     Commands whose inputs are unknown run again on each call, since nothing tells when their output changes.
     """
-    copy = cache / "decoded" / f"{digest(recording.fingerprint())}.wav"
-    inputs_known = not isinstance(recording, PipedSource) or recording.inputs is not None
-    if inputs_known and copy.exists():
+    copy = cache / "decoded" / f"{digest(_DECODING, recording.fingerprint())}.wav"
+    if recording.files() and copy.exists():
         return copy
     wav = lossless_wav(*recording.decode())
     # An unchanged copy keeps its modification time, and so the models that were trained on it.

@@ -7,13 +7,11 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from evalkit.audio.headers import AudioInfo, probe, reading, truncated, with_open_end
+from evalkit.audio.headers import AudioInfo, probe, read_media, reading, truncated, with_open_end
+from evalkit.audio.media import Frames
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.files import atomic_path
 from evalkit.samples import INT16_SCALE, Samples, check_samples
-
-Frames = NDArray[np.float32]
-"""Samples × channels."""
 
 END_TOLERANCE = 0.01
 """Seconds by which a segment may pass the end of its recording, since times are rounded when written."""
@@ -41,7 +39,11 @@ def read_audio(
 def decode_whole(path: Path, info: AudioInfo) -> Frames:
     """Every channel of a file."""
     with reading(path):
+        if info.media:
+            return read_media(path)[0]
         frames, _ = decode_bytes(_expand_shorten(path) if info.shorten else path.read_bytes())
+    if len(frames) < info.frames - END_TOLERANCE * info.rate and not info.shorten:
+        raise truncated(path, len(frames), info.frames, "samples")
     return frames
 
 

@@ -1,17 +1,22 @@
 """Audio that programs write to their standard output. No shell is involved."""
 
+import io
 import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.audio.headers import AudioInfo, reading
-from evalkit.audio.io import Frames, decode_bytes, lossless_wav
+from evalkit.audio.headers import AudioInfo, probe, reading
+from evalkit.audio.io import decode_bytes, lossless_wav
+from evalkit.audio.media import Frames, decode_media
 from evalkit.audio.source import AudioSource
+from evalkit.audio.streams import TruncatedError
 from evalkit.errors import EvalkitError
-from evalkit.samples import Samples, check_samples
+from evalkit.samples import Samples
 
 Command = tuple[str, ...]
+
+_PLAIN_FORMATS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"NIST", b"FORM", b".snd")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,22 +36,37 @@ class PipedSource(AudioSource):
         return self.inputs or ()
 
     def probe(self) -> AudioInfo:
-        return _shape(*self.decode())
+        frames, rate = self.decode()
+        return AudioInfo(rate, len(frames), frames.shape[1], seekable=False)
 
     def read(self) -> tuple[Samples, int]:
-        frames, rate = self.decode()
-        span = slice(*self.locate(_shape(frames, rate)))
-        return check_samples(frames[span, self.channel or 0].copy(), f"The audio from {self}"), rate
+        return self.read_by_decoding()
 
     def decode(self) -> tuple[Frames, int]:
         stream = b""
         if self.feed:
             whole = self.feed == AudioSource(self.feed.path)
             stream = lossless_wav(*(self.feed.decode() if whole else self.feed.read()))
+        else:
+            self._refuse_truncated_inputs()
         for command in self.commands:
             stream = self._run(command, stream)
-        with reading(f"the output of {self}"):
-            return decode_bytes(stream)
+        name = f"the output of {self}"
+        with reading(name):
+            if stream.startswith(_PLAIN_FORMATS):
+                return decode_bytes(stream)
+            return decode_media(io.BytesIO(stream), name)
+
+    def _refuse_truncated_inputs(self) -> None:
+        """sox and ffmpeg convert what there is of a file, and succeed."""
+        for file in self.files():
+            try:
+                probe(file)
+            except TruncatedError:
+                if "--ignore-length" not in self.commands[0]:
+                    raise
+            except EvalkitError:
+                continue  # The command may know a format that evalkit does not.
 
     def _run(self, command: Command, stream: bytes) -> bytes:
         try:
@@ -59,7 +79,3 @@ class PipedSource(AudioSource):
                 f"{self} failed: {command[0]} exited with {done.returncode}. {last_words}".strip()
             )
         return done.stdout
-
-
-def _shape(frames: Frames, rate: int) -> AudioInfo:
-    return AudioInfo(rate, len(frames), frames.shape[1], seekable=False)

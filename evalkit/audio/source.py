@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.audio.headers import AudioInfo, probe, reading
-from evalkit.audio.io import Frames, decode_whole, locate, read_audio
+from evalkit.audio.io import decode_whole, locate, read_audio
+from evalkit.audio.media import Frames
 from evalkit.audio.resample import resample
-from evalkit.samples import Samples
+from evalkit.samples import Samples, check_samples
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,12 @@ class AudioSource:
     def read(self) -> tuple[Samples, int]:
         """The samples at their own rate, and that rate."""
         return read_audio(self.path, self.channel, start=self.start, end=self.end)
+
+    def read_by_decoding(self) -> tuple[Samples, int]:
+        """`read`, for recordings that can only be had whole."""
+        frames, rate = self.decode()
+        span = slice(*self.locate(AudioInfo(rate, len(frames), frames.shape[1])))
+        return check_samples(frames[span, self.channel or 0].copy(), f"The audio from {self}"), rate
 
     def decode(self) -> tuple[Frames, int]:
         """Every channel of the whole recording, and its rate."""
@@ -57,4 +64,6 @@ class AudioSource:
     def fingerprint(self) -> object:
         """A part for `digest` that changes when the audio does, and costs no decoding."""
         with reading(self.path):
-            return self, [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, self.files())]
+            return self, [
+                (each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in map(Path.stat, self.files())
+            ]

@@ -1,4 +1,4 @@
-"""Audio that is not one self-describing file: headerless samples, and recordings joined end to end."""
+"""Audio that is not one self-describing file: headerless, resampled, or joined end to end."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,8 @@ import numpy as np
 
 from evalkit.audio.headers import AudioInfo, probe, reading
 from evalkit.audio.io import read_audio
+from evalkit.audio.media import Frames
+from evalkit.audio.resample import resample
 from evalkit.audio.source import AudioSource
 from evalkit.errors import EvalkitError
 from evalkit.samples import INT16_SCALE, Samples
@@ -37,6 +39,30 @@ class HeaderlessSource(AudioSource):
         with reading(self.path):
             integers = np.fromfile(self.path, dtype, last - first, offset=2 * first)
         return integers.astype(np.float32) / np.float32(INT16_SCALE), self.rate
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ResampledSource(AudioSource):
+    """A whole recording, brought to each of `rates` in turn."""
+
+    original: AudioSource
+    rates: tuple[int, ...]
+
+    def files(self) -> tuple[Path, ...]:
+        return self.original.files()
+
+    def probe(self) -> AudioInfo:
+        info, rate = self.original.probe(), self.rates[-1]
+        return AudioInfo(rate, round(info.seconds * rate), info.channels, seekable=False)
+
+    def read(self) -> tuple[Samples, int]:
+        return self.read_by_decoding()
+
+    def decode(self) -> tuple[Frames, int]:
+        frames, rate = self.original.decode()
+        for target in self.rates:
+            frames, rate = resample(frames, rate, target).astype(np.float32, copy=False), target
+        return frames, rate
 
 
 @dataclass(frozen=True, slots=True)

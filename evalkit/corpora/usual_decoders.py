@@ -17,7 +17,6 @@ _NUMBER = r"[-+=]?[\d.:]+[ks]?"
 _SOX_TYPES = "wav|wavpcm|flac|sph|nist|raw|mp3|ogg|vorbis|opus|aiff?|au|gsm|ul|al|s16|sw"
 _SOX_EFFECTS = "remix|channels|rate|trim|pad|speed|tempo|vol|gain|norm|dither"
 _SOX_EFFECT_ARGUMENT = r"-[a-zA-Z]?|[-+=]?[\d.:,-]+(k|s|dB)?"
-_FFMPEG_SUFFIXES = AUDIO_SUFFIXES | {".m4a", ".mp4", ".aac", ".webm", ".mkv", ".wma", ".amr"}
 
 _Options = Mapping[str, str | None]
 """A pattern for each option, and one for its value if it takes one."""
@@ -135,7 +134,7 @@ def _ffmpeg(arguments: Command, find: Callable[[str], Path]) -> Decoder | None:
                 return None
             position = arguments.index("-i") + 1
             file = find(arguments[position])
-            if file.suffix.lower() not in _FFMPEG_SUFFIXES or "://" in arguments[position]:
+            if file.suffix.lower() not in AUDIO_SUFFIXES or "://" in arguments[position]:
                 return None
             guarded = ("ffmpeg", "-nostdin", "-protocol_whitelist", "file")
             return Decoder((*guarded, *arguments[:position], str(file), *arguments[position + 1 :]), file)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from evalkit.audio.folders import AUDIO_SUFFIXES, short_names, walk_files
+from evalkit.audio.folders import HEADERLESS_SUFFIXES, audio_files, short_names, walk_files
 from evalkit.audio.matlab import read_mat
 from evalkit.audio.resample import resample
 from evalkit.audio.source import AudioSource
@@ -22,8 +22,6 @@ from evalkit.mixing.generated import GENERATED_NOISES, generate_noise
 from evalkit.samples import Samples
 from evalkit.schema import parse
 
-_HEADERLESS_SUFFIXES = {".adc", ".raw", ".pcm"}
-_SUFFIXES = AUDIO_SUFFIXES | _HEADERLESS_SUFFIXES | {".mat"}
 _NOISEX_SECONDS = 235
 _NOISEX_RATE = 19980
 _SHORT_SECONDS = 5
@@ -90,9 +88,7 @@ def _catalogue(settings: NoiseSettings, data: Path | None) -> dict[str, list[Pat
         return {name: [] for name in NOISEX_BLOBS}
     folder, files = (root, walk_files(root)) if root.is_dir() else (root.parent, iter([root]))
     catalogue = defaultdict(list)
-    for file, name in short_names(
-        (file for file in files if file.suffix.lower() in _SUFFIXES), folder
-    ).items():
+    for file, name in short_names(audio_files(files, also=[".mat"]), folder).items():
         catalogue[name.lower() if settings.name == "noisex92" else name].append(file)
     if not catalogue:
         raise EvalkitError(f"There is no audio in {root}.")
@@ -132,7 +128,7 @@ def _read(file: Path, settings: NoiseSettings) -> tuple[Samples, int]:
         if rate is None:
             raise EvalkitError(f"{file} does not state its sample rate. Give it as noise.file_rate.")
         return samples, rate
-    if file.suffix.lower() in _HEADERLESS_SUFFIXES:
+    if file.suffix.lower() in HEADERLESS_SUFFIXES:
         if settings.file_rate is None or settings.byte_order is None:
             raise EvalkitError(
                 f"{file} has no header. Give noise.file_rate and noise.byte_order (big or little)."

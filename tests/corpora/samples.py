@@ -1,8 +1,11 @@
 """Small files and settings for the corpus tests."""
 
+import io
+import types
 import zlib
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -67,3 +70,19 @@ def shorten_sphere(path, values, mu_law=False):
         f"sample_coding -s{len(coding)} {coding}\nend_head\n"
     )
     path.write_bytes(header.encode().ljust(1024) + b"ajkg\2" + int(stream, 2).to_bytes(len(stream) // 8))
+
+
+def encode(path, samples, rate, container, codec, *, piped=False, **options):
+    """Write one channel as FFmpeg does. In a pipe it cannot go back to state the length."""
+    content = io.BytesIO()
+    sink = types.SimpleNamespace(write=content.write) if piped else content
+    with av.open(sink, "w", format=container, options=options) as output:
+        stream = output.add_stream(codec, rate=rate, layout="mono")
+        if codec == "mp3":
+            stream.codec_context.options = {"abr": "1"}  # Frames then differ in size.
+        frame = av.AudioFrame.from_ndarray(np.float32([samples]), format="flt", layout="mono")
+        frame.sample_rate, frame.pts = rate, 0
+        output.mux([*stream.encode(frame), *stream.encode(None)])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.getvalue())
+    return path
