@@ -101,9 +101,10 @@ def by_stem(files: Iterable[Path], originals: Sequence[str], problems: list[str]
     """
     groups = defaultdict(list)
     for file in files:
-        groups[file.stem].append(file)
+        groups[file.stem.lower()].append(file)
     chosen, unused = {}, []
-    for stem, group in groups.items():
+    for group in groups.values():
+        stem = group[0].stem
         chosen[stem] = group[0]
         if len(group) == 1:
             continue

@@ -1,6 +1,6 @@
 """Where an utterance's audio lies. Samples are read on demand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalkit.audio.headers import AudioInfo, probe, reading
@@ -43,6 +43,10 @@ class AudioSource:
         """Every channel of the whole recording, and its rate."""
         info = self.probe()
         return decode_whole(self.path, info), info.rate
+
+    def whole(self) -> AudioSource:
+        """The recording that this is a channel or a segment of."""
+        return replace(self, channel=None, start=None, end=None)
 
     def probe(self) -> AudioInfo:
         """The shape of the whole recording."""

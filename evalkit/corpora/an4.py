@@ -4,7 +4,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from evalkit.audio.folders import AUDIO_SUFFIXES, walk_files
+from evalkit.audio.folders import audio_files, by_stem, walk_files
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.language import LanguageSettings, read_lexicon, with_language
 from evalkit.corpora.lines import read_sentences
@@ -45,8 +45,8 @@ def _list(root: Path, part: str) -> Listing:
             texts.append((match["id"], match["text"].strip()))
         else:
             listing.problems.append(f"'{line}' does not end with an id in parentheses.")
-    files = walk_files(root / "wav" / _FOLDERS[part])
-    audio = {file.stem: file for file in files if file.suffix.lower() in AUDIO_SUFFIXES}
+    files = audio_files(walk_files(root / "wav" / _FOLDERS[part]))
+    audio = by_stem(files, (".wav", ".sph", ".flac"), listing.problems)
     listing.match(audio, dict(texts))
     listing.utterances = [
         Utterance(key, audio[key].parent.name, text, AudioSource(audio[key]))

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from evalkit.audio.folders import walk_files
+from evalkit.audio.folders import audio_files, walk_files
 from evalkit.audio.headers import reading
 from evalkit.audio.source import AudioSource
 from evalkit.audio.variants import ByteOrder, HeaderlessSource
@@ -28,7 +28,6 @@ _NOISES = {
 }
 _CHANNELS = {"A": "g712", "B": "g712", "C": "mirs"}
 _WORDS = {**{str(digit): DIGIT_WORDS[digit] for digit in range(1, 10)}, "Z": "zero", "O": "oh"}
-_SUFFIXES = (".08", ".wav", ".flac")
 _NAME = re.compile(r"(?P<speaker>[A-Z]+)_(?P<digits>[1-9ZO]+)[AB]")
 _CONDITION = re.compile(r"clean(?P<subset>\d)|n(?P<noise>\d)_snr(?P<snr>-?\d+)")
 _FILES_JUDGED = 8
@@ -110,9 +109,8 @@ def _read_training(folder: Path, settings: Aurora2Settings, cache: Path) -> Trai
 
 def _folders(folder: Path) -> _Folders:
     folders = defaultdict(list)
-    for file in walk_files(folder):
-        if file.suffix.lower() in _SUFFIXES:
-            folders[file.parent.name.lower()].append(file)
+    for file in audio_files(walk_files(folder), also=[".08"]):
+        folders[file.parent.name.lower()].append(file)
     return folders
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from evalkit.audio.folders import AUDIO_SUFFIXES, short_names, walk_files
+from evalkit.audio.folders import AUDIO_SUFFIXES, audio_files, short_names, walk_files
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.lines import read_keyed, tidy
 from evalkit.corpora.listing import Listing
 from evalkit.corpora.own import OwnSettings
 from evalkit.corpora.records import Utterance
+from evalkit.corpora.sidecars import read_sidecars
 from evalkit.errors import EvalkitError
 from evalkit.files import read_text
 
@@ -26,11 +27,7 @@ class FolderSettings(OwnSettings):
 
 def list_folder(settings: FolderSettings, folder: Path) -> Listing:
     listing = Listing(folder)
-    files = list(walk_files(folder))
-    ids = short_names((file for file in files if file.suffix.lower() in AUDIO_SUFFIXES), folder)
-    if not ids:
-        raise EvalkitError(f"There is no audio in {folder}.")
-    texts = _read_transcripts(files, ids, listing)
+    ids, texts = scan_folder(folder, listing.problems)
     listing.match(ids.values(), texts)
     listing.utterances = [
         Utterance(key, _speaker(file, folder, settings), texts[key], AudioSource(file))
@@ -40,26 +37,40 @@ def list_folder(settings: FolderSettings, folder: Path) -> Listing:
     return listing
 
 
-def _read_transcripts(files: list[Path], ids: dict[Path, str], listing: Listing) -> dict[str, str]:
-    by_place = {file.with_suffix(""): key for file, key in ids.items()}
+def scan_folder(folder: Path, problems: list[str]) -> tuple[dict[Path, str], dict[str, str]]:
+    """The id of each audio file, and the transcripts by id."""
+    files = list(walk_files(folder))
+    ids = short_names(audio_files(files), folder)
+    if not ids:
+        raise EvalkitError(f"There is no audio in {folder}.")
+    return ids, _read_transcripts(files, ids, problems)
+
+
+def _read_transcripts(files: list[Path], ids: dict[Path, str], problems: list[str]) -> dict[str, str]:
+    by_place = {file.with_suffix(""): file for file in ids}
 
     def id_of(name: Path) -> str:
         bare = name.with_suffix("") if name.suffix.lower() in AUDIO_SUFFIXES else name
-        return by_place.get(name) or by_place.get(bare) or bare.name
+        audio = by_place.get(name) or by_place.get(bare)
+        return ids[audio] if audio else bare.name
 
-    found = []
+    found, audio_of = [], {}
     for file in files:
         is_sidecar = file.suffix.lower() in _SIDECAR_SUFFIXES
-        is_beside_audio = is_sidecar and file.with_suffix("") in by_place
-        if _TABLE.fullmatch(file.name) and not is_beside_audio:
-            table = read_keyed(file, listing.problems)
+        if is_sidecar and file.with_suffix("") in by_place:
+            audio_of[file] = by_place[file.with_suffix("")]
+        elif _TABLE.fullmatch(file.name):
+            table = read_keyed(file, problems)
+            if any("\t" in text for text in table.values()):
+                problems.append(f"{file} has more columns than a name and its words. Use corpus=manifest.")
             found += [(id_of(file.parent / name), text) for name, text in table.items()]
-        elif is_beside_audio or (is_sidecar and not _NOT_A_TRANSCRIPT.match(file.stem)):
+        elif is_sidecar and not _NOT_A_TRANSCRIPT.match(file.stem):
             found.append((id_of(file.with_suffix("")), read_text(file)))
+    found += [(ids[audio_of[file]], text) for file, text in read_sidecars(audio_of, problems).items()]
     texts: dict[str, str] = {}
     for key, text in found:
         if texts.setdefault(key, tidy(text)) != tidy(text):
-            listing.problems.append(f"'{key}' has two different transcripts.")
+            problems.append(f"'{key}' has two different transcripts.")
     return texts
 
 

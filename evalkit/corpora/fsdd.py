@@ -11,16 +11,16 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from evalkit.audio.folders import walk_files
+from evalkit.audio.folders import audio_files, by_stem, walk_files
 from evalkit.audio.variants import Floor, JoinedSource
 from evalkit.corpora.digits import DIGIT_WORDS, digit_lexicon
 from evalkit.corpora.listing import Listing, check_listing
 from evalkit.corpora.records import Corpus, CorpusSettings, TrainingSet, Utterance
 from evalkit.digests import generator
-from evalkit.errors import EvalkitError, unknown_name
+from evalkit.errors import EvalkitError, refuse_problems, unknown_name
 from evalkit.locations import child
 
-_NAME = re.compile(r"\d_(?P<speaker>.+)_\d+\.(wav|flac)", re.IGNORECASE)
+_NAME = re.compile(r"\d_(?P<speaker>.+)_\d+")
 _EDGE_SECONDS = (0.2, 0.4)
 _STEEPEST_TILT = 2.0
 
@@ -40,11 +40,15 @@ class FsddSettings(CorpusSettings):
 def read_fsdd(settings: FsddSettings, root: Path, cache: Path) -> Corpus:
     folder = child(root, "recordings") or root
     recordings = defaultdict(list)
-    for file in walk_files(folder):
-        if match := _NAME.fullmatch(file.name):
+    problems: list[str] = []
+    for stem, file in by_stem(audio_files(walk_files(folder)), (".wav", ".flac"), problems).items():
+        if match := _NAME.fullmatch(stem):
             recordings[match["speaker"]].append(file)
+        else:
+            problems.append(f"{file} is not named as FSDD's files are, such as 7_jackson_32.wav.")
     if not recordings:
         raise EvalkitError(f"{root} is not FSDD: it has no file with a name like 7_jackson_32.wav.")
+    refuse_problems(folder, problems)
     for speaker in settings.test_speakers:
         if speaker not in recordings:
             raise unknown_name("FSDD speaker in corpus.test_speakers:", speaker, recordings)

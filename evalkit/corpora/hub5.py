@@ -12,7 +12,7 @@ from evalkit.corpora.records import Hub5References, TestSet, Utterance
 from evalkit.measures.nist import StmSegment, read_stm
 
 _COLLECTIONS = {"sw_": "SWBD", "en_": "CALLHM"}
-_CHANNELS = {"A": 0, "B": 1, "1": 0, "2": 1}
+CHANNELS = {"A": 0, "B": 1, "1": 0, "2": 1}
 _PADDING = 0.1
 
 
@@ -25,12 +25,12 @@ def list_hub5(calls: Mapping[str, Path], stm: Path, glm: Path) -> Listing:
     present = set(listing.match(calls, (call for call, _ in sides)))
     places = {}
     for (call, side), segments in sides.items():
-        if side not in _CHANNELS:
+        if side not in CHANNELS:
             listing.problems.append(f"{stm.name}: channel '{side}' of {call} is not A or B.")
         elif call in present:
             for segment, start, end in _padded(segments):
                 key = f"{call}-{side}_{int(segment.start * 100):06d}-{int(segment.end * 100):06d}"
-                audio = AudioSource(calls[call], _CHANNELS[side], start, end)
+                audio = AudioSource(calls[call], CHANNELS[side], start, end)
                 listing.utterances.append(Utterance(key, f"{call}-{side}", segment.text, audio))
                 places[key] = (segment.recording, segment.channel, start)
     listing.hub5 = Hub5References(stm, glm, places)

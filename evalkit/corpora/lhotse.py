@@ -1,17 +1,21 @@
 """Lhotse's manifests: cuts, or supervisions with their recordings. Lhotse itself is not needed."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from evalkit.audio.source import AudioSource
+from evalkit.audio.variants import ResampledSource
 from evalkit.corpora.audio_entries import AudioEntries, PipeSettings, segment_of
 from evalkit.corpora.lines import stream_lines, tidy
 from evalkit.corpora.listing import Listing
 from evalkit.corpora.records import Utterance
 from evalkit.errors import EvalkitError, abridge
+
+log = logging.getLogger(__name__)
 
 _Record = Mapping[str, Any]
 
@@ -50,6 +54,7 @@ def _manifest_in(folder: Path) -> Path:
     if len(found) != 1:
         names = abridge([file.name for file in found], 10) or "none"
         raise EvalkitError(f"Name one manifest of supervisions or cuts. {folder} has: {names}.")
+    log.info("Reading %s.", found[0])
     return found[0]
 
 
@@ -75,6 +80,20 @@ def _records(path: Path) -> Iterator[_Record]:
         raise EvalkitError(f"{path} is not a Lhotse manifest in JSON or JSON Lines: {error}.") from None
 
 
+def _listed(channels: int | list[int]) -> list[int]:
+    return channels if isinstance(channels, list) else [channels]
+
+
+def _channels_in_cut(supervision: _Record, cut: _Record) -> list[int]:
+    """The channels of a cut on which a supervision is spoken."""
+    held, spoken = _listed(cut["channel"]), _listed(supervision.get("channel", cut["channel"]))
+    if common := [channel for channel in spoken if channel in held]:
+        return common
+    if any(channel in source["channels"] for source in cut["recording"]["sources"] for channel in spoken):
+        raise EvalkitError(f"the cut lacks the channel of the supervision '{supervision['id']}'.")
+    return held  # The channel was saved as a recording of its own, and so renumbered.
+
+
 class _Reader:
     def __init__(self, entries: AudioEntries, channel: int | None) -> None:
         self._entries = entries
@@ -87,7 +106,7 @@ class _Reader:
             raise EvalkitError(
                 "only cuts of one recording can be read. Save others with save_audios() first."
             )
-        supervisions = [{**entry, "channel": cut["channel"]} for entry in cut["supervisions"]]
+        supervisions = [{**entry, "channel": _channels_in_cut(entry, cut)} for entry in cut["supervisions"]]
         if not supervisions:
             raise EvalkitError("it has audio but no transcript.")
         for entry in supervisions:
@@ -101,20 +120,24 @@ class _Reader:
     def supervision(self, entry: _Record, recording: _Record) -> Utterance:
         if entry.get("text") is None:
             raise EvalkitError("it has audio but no transcript.")
-        # Resampling is harmless to skip, since every signal is brought to the run's rate.
-        if changes := [t["name"] for t in recording.get("transforms") or () if t["name"] != "Resample"]:
+        transforms = recording.get("transforms") or ()
+        if changes := [each["name"] for each in transforms if each["name"] != "Resample"]:
             raise EvalkitError(
                 f"Lhotse would apply {abridge(changes)}. Save the audio with save_audios() first."
             )
         start = float(entry["start"])
         audio = segment_of(self._source(recording, entry.get("channel", 0)), start, start + entry["duration"])
+        if rates := tuple(int(each["kwargs"]["target_sampling_rate"]) for each in transforms):
+            audio = ResampledSource(
+                audio.path, audio.channel, audio.start, audio.end, original=audio.whole(), rates=rates
+            )
         speaker = entry.get("speaker")
         return Utterance(
             str(entry["id"]), "" if speaker is None else str(speaker), tidy(entry["text"]), audio
         )
 
     def _source(self, recording: _Record, wanted: int | list[int]) -> AudioSource:
-        channels = wanted if isinstance(wanted, list) else [wanted]
+        channels = _listed(wanted)
         if len(channels) > 1 and self._channel not in channels:
             raise EvalkitError(f"it spans the channels {channels}. Choose one as corpus.channel.")
         channel = self._channel if len(channels) > 1 else channels[0]

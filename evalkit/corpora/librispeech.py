@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from evalkit.audio.folders import AUDIO_SUFFIXES, walk_files
+from evalkit.audio.folders import audio_files, by_stem, walk_files
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.language import LanguageSettings, with_language
 from evalkit.corpora.leakage import refuse_leaks
@@ -69,12 +69,11 @@ def _read_training(
 def _list(root: Path, parts: list[str]) -> Listing:
     listing = Listing(root)
     texts: dict[str, str] = {}
-    audio = {}
-    for file in (file for part in parts for file in walk_files(root / part)):
+    files = [file for part in dict.fromkeys(parts) for file in walk_files(root / part)]
+    audio = by_stem(audio_files(files), (".flac", ".wav"), listing.problems)
+    for file in files:
         if file.name.endswith(".trans.txt"):
             read_keyed(file, listing.problems, texts)
-        elif file.suffix.lower() in AUDIO_SUFFIXES:
-            audio[file.stem] = file
     listing.utterances = [
         Utterance(key, key.partition("-")[0], tidy(texts[key]), AudioSource(audio[key]))
         for key in listing.match(audio, texts)

@@ -3,6 +3,7 @@
 import gzip
 import math
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def stream_lines(path: Path) -> Iterator[str]:
             yield from file
     except UnicodeDecodeError:
         raise EvalkitError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise EvalkitError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 

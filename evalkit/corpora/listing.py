@@ -83,7 +83,7 @@ class _Checker:
 
     def _check_audio(self, utterance: Utterance) -> Utterance:
         audio = utterance.audio
-        key = str(audio.path) if type(audio) is AudioSource else _whole(audio)
+        key = str(audio.path) if type(audio) is AudioSource else audio.whole()
         if key not in self._recordings:
             self._recordings[key] = None  # A bad recording is reported once, not for each of its segments.
             self._recordings[key] = self._open(audio)
@@ -109,9 +109,5 @@ class _Checker:
         if not self._decoding:
             self._decoding = True
             log.info("Piped and compressed recordings are decoded once, into %s.", self._cache / "decoded")
-        copy = decoded_copy(_whole(audio), self._cache)
+        copy = decoded_copy(audio.whole(), self._cache)
         return AudioSource(copy).probe(), copy
-
-
-def _whole(audio: AudioSource) -> AudioSource:
-    return replace(audio, channel=None, start=None, end=None)

@@ -7,19 +7,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from evalkit.audio.folders import same_content
+from evalkit.audio.headers import probe
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.lines import parse_number, tidy
 from evalkit.corpora.listing import Listing
 from evalkit.corpora.manifest_rows import ManifestRows, Row
 from evalkit.corpora.own import OwnSettings
 from evalkit.corpora.records import ReadyMix, Utterance
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, abridge
 
 MANIFEST_NAMES = ("manifest.csv", "manifest.tsv", "manifest.jsonl")
 
 _SIDES = {"a": 0, "b": 1, "left": 0, "right": 1}
 _CHANNEL_NUMBER = re.compile(r"(\d{1,4})([.,]0*)?")
 _RECENT_FILES = 4096
+_TIME_TOLERANCE = 0.1
+"""Seconds by which rounding, or a codec's padding, may make two statements of a time differ."""
 _NO_NOISE = {"clean", "none"}
 _NO_NOISE_SNR = {"clean", "inf"}
 
@@ -31,7 +35,12 @@ _Mixed = tuple[Utterance, AudioSource | None]
 def list_manifest(settings: OwnSettings, path: Path) -> Listing:
     """Read a manifest, or the one that a folder holds. A missing speaker is left empty."""
     if path.is_dir():
-        path = next((path / name for name in MANIFEST_NAMES if (path / name).exists()), path)
+        found = [path / name for name in MANIFEST_NAMES if (path / name).exists()]
+        if len(found) != 1:
+            raise EvalkitError(
+                f"Name the manifest itself: {path} has {len(found)} of {abridge(MANIFEST_NAMES)}."
+            )
+        [path] = found
     listing = Listing(path)
     rows = ManifestRows(path, listing.problems)
     locate = functools.lru_cache(_RECENT_FILES)(functools.partial(_locate, path.parent))
@@ -40,13 +49,17 @@ def list_manifest(settings: OwnSettings, path: Path) -> Listing:
         try:
             utterance = _utterance(row, locate, rows.decimal_comma)
             condition = _condition(row, rows.decimal_comma)
+            clean = replace(utterance.audio, path=locate(row["clean"])) if row.get("clean") else None
+            if condition is None and clean and not same_content(clean.path, utterance.audio.path):
+                raise EvalkitError(
+                    "it is listed without noise, but 'clean' names other audio. Name its noise."
+                )
         except EvalkitError as error:
             listing.problems.append(f"Line {number}: {error}")
             continue
         if condition is None:
             listing.utterances.append(utterance)
         else:
-            clean = replace(utterance.audio, path=locate(row["clean"])) if row.get("clean") else None
             mixed[condition].append((utterance, clean))
     if mixed:
         _add_mixes(listing, mixed)
@@ -64,16 +77,38 @@ def _utterance(row: Row, locate: Callable[[str], Path], decimal_comma: bool) -> 
         raise EvalkitError("the id is empty.")
     if not audio or "\0" in audio:
         raise EvalkitError(f"'{key}' has a transcript but no audio.")
-    start = _time(row, "start" if "start" in row else "offset", decimal_comma)
-    end = _time(row, "end", decimal_comma)
-    if start is not None and end is None and (duration := _time(row, "duration", decimal_comma)) is not None:
-        end = start + duration
-    source = AudioSource(locate(audio), _channel(row.get("channel")), start, None if end == -1 else end)
-    return Utterance(key, row.get("speaker", ""), tidy(row.get("text", "")), source)
+    path = locate(audio)
+    source = AudioSource(path, _channel(row.get("channel")), *_span(row, path, decimal_comma))
+    return Utterance(key, row.get("speaker", ""), tidy(row["text"]), source)
 
 
-def _time(row: Row, column: str, decimal_comma: bool) -> float | None:
-    return parse_number(row[column], column, decimal_comma=decimal_comma) if row.get(column) else None
+def _span(row: Row, audio: Path, decimal_comma: bool) -> tuple[float | None, float | None]:
+    """The start and end that all of a row's times agree on."""
+    start, offset, end, duration = (
+        parse_number(row[column], column, decimal_comma=decimal_comma) if row.get(column) else None
+        for column in ("start", "offset", "end", "duration")
+    )
+    if start is None:
+        start = offset
+    elif offset not in (None, start):
+        raise EvalkitError(f"start {start:g} and offset {offset:g} differ. Keep one.")
+    if duration is None or end == -1:
+        return start, None if end == -1 else end
+    if end is not None:
+        if abs(end - (start or 0) - duration) > _TIME_TOLERANCE:
+            raise EvalkitError(f"duration {duration:g} is not the time from {start or 0:g} to {end:g} s.")
+        return start, end
+    if start is not None:
+        return start, start + duration
+    whole = probe(audio).seconds
+    if abs(whole - duration) <= _TIME_TOLERANCE:
+        return None, None
+    if duration.is_integer() and abs(whole - duration) < 1:
+        raise EvalkitError(
+            f"duration {duration:g} may be the {whole:.2f} s of {audio}, rounded. "
+            "Remove it or, if it is meant, give a start of 0."
+        )
+    return None, duration
 
 
 def _channel(cell: str | None) -> int | None:
@@ -88,6 +123,8 @@ def _channel(cell: str | None) -> int | None:
 
 def _condition(row: Row, decimal_comma: bool) -> _Condition | None:
     noise, snr = row.get("noise", ""), row.get("snr_db", "").lower()
+    if noise.lower() in _NO_NOISE and snr and snr not in _NO_NOISE | _NO_NOISE_SNR:
+        raise EvalkitError(f"the noise is '{noise}', but snr_db is {snr}. Leave snr_db empty.")
     if not (noise or snr or row.get("clean")) or noise.lower() in _NO_NOISE or snr in _NO_NOISE_SNR:
         return None
     if not snr:

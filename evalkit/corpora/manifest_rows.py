@@ -18,15 +18,20 @@ Row = dict[str, str]
 
 REQUIRED = ("id", "audio", "text")
 _OPTIONAL = ("speaker", "start", "end", "channel", "noise", "snr_db", "clean", "offset", "duration")
-_KNOWN = (*REQUIRED, *_OPTIONAL, "gain", "")  # `evalkit mix` writes the gain, for the record.
+_USED = (*REQUIRED, *_OPTIONAL)
+_KNOWN = (*_USED, "gain", "")  # `evalkit mix` writes the gain, for the record.
 _SYNONYMS = {
     "speaker_id": "speaker",
     "spk": "speaker",
+    "spk_id": "speaker",
     "begin": "start",
+    "onset": "start",
     "stop": "end",
     "snr": "snr_db",
+    "dur": "duration",
 }
-_TIME_UNIT = re.compile(r"(?<=start)_(time|s|secs?|seconds)$|(?<=end)_(time|s|secs?|seconds)$")
+_TIME_UNIT = re.compile(r"^(start|begin|offset|end|stop|dur|duration)_?(?:time|s|secs?|seconds)$")
+_QUALIFIER = re.compile("_?(ms|msec|samples?|frames?|name|id|idx|index|type|path|file|filepath|audio|wav)$")
 _SEPARATORS = "\t,;|"
 _MOST_TITLE_LINES = 50
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -66,7 +71,11 @@ class ManifestRows:
 
     def _json_rows(self, lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
         decoder = json.JSONDecoder(
-            parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+            object_pairs_hook=tuple,  # A dict would hide a repeated key.
+            parse_int=str,
+            parse_float=str,
+            parse_constant=lambda _: None,
+            strict=False,
         )
         for number, line in enumerate(lines, 1):
             if line.isspace():
@@ -75,14 +84,19 @@ class ManifestRows:
                 record = decoder.decode(line.strip())
             except json.JSONDecodeError, RecursionError:
                 record = None
-            if not isinstance(record, dict):
+            if not isinstance(record, tuple):
                 self._problems.append(f"Line {number} is not a JSON object. Write one object a line.")
                 continue
-            cells = {self._column(key): "" if value is None else value for key, value in record.items()}
+            pairs = [(self._column(key), value) for key, value in record if value is not None]
+            cells = dict(pairs)
             row = {column: cell.strip() for column, cell in cells.items() if isinstance(cell, str)}
-            unread = [c for c in (*REQUIRED, *_OPTIONAL) if c not in row and (c in REQUIRED or c in cells)]
+            unread = [c for c in _USED if c not in row and (c in REQUIRED or c in cells)]
             if unread:
                 self._problems.append(f"Line {number} needs a string or a number as '{unread[0]}'.")
+            elif repeated := [
+                column for column, value in pairs if column in _USED and value != cells[column]
+            ]:
+                self._problems.append(f"Line {number} has more than one '{repeated[0]}'.")
             else:
                 yield number, row
 
@@ -101,7 +115,7 @@ class ManifestRows:
                 f"id, audio and text, but line {number} has: {', '.join(names)[:200]}"
             )
         header = [self._column(name) for name in names]
-        for column in (*REQUIRED, *_OPTIONAL):
+        for column in _USED:
             if header.count(column) > 1:
                 raise EvalkitError(f"{self._path} has more than one column '{column}'.")
         self.decimal_comma = separator == ";"
@@ -119,7 +133,14 @@ class ManifestRows:
                     f"Line {number} has {len(cells)} cells, but the header has {len(header)}. "
                     f"Put text that contains {separator!r} in double quotes."
                 )
-            elif any(row.values()) and not _repeats_header(row):
+            elif not any(row.values()) or _repeats_header(row):
+                continue
+            elif lacking := [column for column in header[len(cells) :] if column in _USED]:
+                self._problems.append(
+                    f"Line {number} ends before its '{lacking[0]}'. If that is meant to be empty, "
+                    f"end the line with a {separator!r} for each empty cell."
+                )
+            else:
                 yield number, row
 
     def _split(self, lines: Iterable[str], offset: int, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -142,7 +163,7 @@ class ManifestRows:
 
 
 def _canonical(name: str) -> str:
-    column = _TIME_UNIT.sub("", re.sub(r"[\W_]+", "_", name.lower()).strip("_"))
+    column = _TIME_UNIT.sub(r"\1", re.sub(r"[\W_]+", "_", name.lower()).strip("_"))
     return _SYNONYMS.get(column, column)
 
 
@@ -150,10 +171,12 @@ def _meant(column: str, absent: list[str]) -> str | None:
     """The optional column that an unknown one may stand for. To ignore `start_ms` would score whole files."""
     if column == "channels":
         return None
-    stem = re.sub("_(ms|samples?|frames?|name|id)$", "", column)
+    stem = _canonical(_QUALIFIER.sub("", column))
     alike = (known for known in absent if sorted(known) == sorted(stem))
     guesses = [*difflib.get_close_matches(column, absent, 1, 0.85), *alike]
-    return next((known for known in guesses if known in ("speaker", "start", "end", "channel")), None)
+    # A length says nothing new unless the row starts within its file and has no end.
+    is_needed = "end" in absent and not {"start", "offset"} <= set(absent)
+    return next((known for known in guesses if known != "duration" or is_needed), None)
 
 
 def _repeats_header(row: Row) -> bool:

@@ -13,7 +13,7 @@ from evalkit.corpora.language import LanguageSettings, with_language
 from evalkit.corpora.leakage import refuse_leaks
 from evalkit.corpora.listing import Listing, check_listing
 from evalkit.corpora.records import Corpus, TestSet, TrainingSet, Utterance
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, abridge
 from evalkit.locations import existing
 
 Lister = Callable[[Any, Path], Listing]
@@ -33,6 +33,10 @@ def read_own(lister: Lister, settings: OwnSettings, root: Path, cache: Path) -> 
     listing = _completed(lister(settings, root), settings)
     name = settings.title or _name(root)
     test_sets = split_by_collection(check_listing(listing, cache, name))
+    if wordless := sorted({each.id for part in test_sets for each in part.all_utterances() if not each.text}):
+        listing.notes.append(
+            f"These transcripts are empty, so any word heard there is an insertion: {abridge(wordless)}."
+        )
     return Corpus(
         name=settings.name,
         title=name,

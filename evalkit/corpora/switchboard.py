@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.audio.folders import walk_files
+from evalkit.audio.folders import by_stem, walk_files
 from evalkit.audio.source import AudioSource
 from evalkit.corpora import ms98
 from evalkit.corpora.hub5 import list_hub5, split_by_collection
@@ -73,11 +73,17 @@ def read_switchboard(settings: SwitchboardSettings, root: Path, cache: Path) -> 
 
 
 def _find(roots: Sequence[Path]) -> _Found:
-    found: dict[str, dict[str, Path]] = {kind: {} for kind in _FILE_NAMES}
+    files: dict[str, list[Path]] = {kind: [] for kind in _FILE_NAMES}
     for file in itertools.chain.from_iterable(map(walk_files, roots)):
         # Fisher's discs repeat each transcript in BBN's own format.
         if (match := _KIND.fullmatch(file.name)) and "bbn_orig" not in file.parts:
-            found[str(match.lastgroup)].setdefault(file.stem.lower(), file)
+            files[str(match.lastgroup)].append(file)
+    problems: list[str] = []
+    found = {
+        kind: {stem.lower(): file for stem, file in by_stem(group, (".sph", ".flac"), problems).items()}
+        for kind, group in files.items()
+    }
+    refuse_problems(roots[0], problems)
     return found
 
 
