@@ -1,5 +1,6 @@
 """Digests that key stored work, and random generators that depend on their keys alone."""
 
+import dataclasses
 import hashlib
 import json
 from collections.abc import Iterable
@@ -19,6 +20,29 @@ def digest(*parts: object) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def folder_digest(folder: Path) -> str:
+    """A digest of the names and contents of a model's files. Hidden files and bytecode do not count."""
+    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    kept = (name for name in names if not any(part.startswith((".", "__pycache__")) for part in name.parts))
+    return digest([(name, file_digest(folder / name)) for name in kept])
+
+
+def content_digest(*parts: object) -> str:
+    """As `digest`, but a path, also within a dataclass, stands for what its file or folder holds."""
+    return digest(_contents(parts))
+
+
+def _contents(value: object) -> object:
+    match value:
+        case Path():
+            return (folder_digest if (path := value.expanduser()).is_dir() else file_digest)(path)
+        case tuple() | list():
+            return [_contents(item) for item in value]
+        case _ if dataclasses.is_dataclass(value):
+            return {field.name: _contents(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return value
 
 
 def stream_digest(lines: Iterable[str]) -> str:

@@ -3,30 +3,46 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from evalkit.audio.source import AudioSource
+from evalkit.corpora.copies import find_copies
 from evalkit.corpora.records import TestSet, Utterance
-from evalkit.digests import digest
 from evalkit.errors import abridge, refuse_problems
 
 log = logging.getLogger(__name__)
 
 
 def refuse_leaks(training: Sequence[Utterance], test_sets: Sequence[TestSet]) -> None:
-    """Refuse test speech that is also training speech.
+    """Refuse test speech that lies where training speech does. It reads no audio.
 
-    The audio decides, not the id: two sets may each count their ids from 1, and a copy may be renamed.
+    The place decides, not the id: two sets may each count their ids from 1.
     """
     test = [utterance for test_set in test_sets for utterance in test_set.all_utterances()]
-    leaks = dict([*_overlaps(training, test), *_copies(training, test)])
-    refuse_problems(
-        "Test speech is also in the training set",
-        [f"'{tested}' is the training utterance '{trained}'." for tested, trained in sorted(leaks.items())],
-    )
+    _refuse(_overlaps(training, test))
     named = ({u.speaker for u in utterances if u.speaker != u.id} for utterances in (training, test))
     if shared := set.intersection(*named):
         log.warning("Test speakers are also in the training set: %s.", abridge(sorted(shared)))
+
+
+def refuse_copies(
+    training: Sequence[Utterance],
+    test_sets: Sequence[TestSet],
+    signatures: Callable[[Sequence[Utterance]], bytes],
+) -> None:
+    """Refuse test speech that sounds as training speech does. `signatures` may remember its results."""
+    test = [each for test_set in test_sets for each in test_set.utterances or test_set.all_utterances()]
+    _refuse(find_copies(training, signatures(training), test, signatures(test)))
+
+
+def _refuse(leaks: Iterable[tuple[str, str]]) -> None:
+    refuse_problems(
+        "Test speech is also in the training set",
+        [
+            f"'{tested}' is the training utterance '{trained}'."
+            for tested, trained in sorted(dict(leaks).items())
+        ],
+    )
 
 
 def _overlaps(training: Sequence[Utterance], test: Sequence[Utterance]) -> Iterator[tuple[str, str]]:
@@ -49,20 +65,3 @@ def _mostly_shared(*pair: AudioSource) -> bool:
     starts, ends = [audio.start or 0.0 for audio in pair], [audio.end or math.inf for audio in pair]
     shorter = min(end - start for start, end in zip(starts, ends, strict=True))
     return min(ends) - max(starts) >= shorter / 2
-
-
-def _copies(training: Sequence[Utterance], test: Sequence[Utterance]) -> Iterator[tuple[str, str]]:
-    texts = {utterance.text.lower() for utterance in training} & {
-        utterance.text.lower() for utterance in test
-    }
-    suspects = defaultdict(list)
-    for tested in test:
-        if tested.text.lower() in texts:
-            suspects[_outline(tested)].append(tested)
-    for trained in training:
-        if trained.text.lower() in texts:
-            yield from ((tested.id, trained.id) for tested in suspects.get(_outline(trained), ()))
-
-
-def _outline(utterance: Utterance) -> tuple[str, str]:
-    return utterance.text.lower(), digest(utterance.audio.read()[0])

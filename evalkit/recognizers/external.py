@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.audio.resample import resample
-from evalkit.digests import digest, file_digest
+from evalkit.digests import digest, file_digest, folder_digest
 from evalkit.errors import EvalkitError
 from evalkit.measures.transcript import Transcript
 from evalkit.plugins.plugin import Plugin
-from evalkit.recognizers.pretrained import folder_digest, waveforms
+from evalkit.recognizers.pretrained import waveforms
 from evalkit.recognizers.protocol import Speech
 
 
@@ -39,7 +39,8 @@ class ExternalRecognizer(Plugin):
                 raise EvalkitError(f"depends_on names {path}, which does not exist.")
             contents.append(folder_digest(path) if path.is_dir() else file_digest(path))
         function = self._pickled_function and self._pickled_function.data
-        return digest(self.target, function, self.command, self.parameters, self.rate, self.bits, contents)
+        settings = self.parameters, self.rate, self.bits, self.keeps_state
+        return digest(self.target, function, self.command, settings, contents)
 
     def recognize(self, speech: Speech, timed: bool = False) -> dict[str, Transcript]:
         rate = self.rate or self.profile.sample_rate or speech.rate

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from evalkit.audio.resample import resample
-from evalkit.digests import digest
+from evalkit.digests import digest, folder_digest
 from evalkit.errors import EvalkitError
 from evalkit.measures.transcript import Transcript
-from evalkit.recognizers.pretrained import folder_digest, waveforms
+from evalkit.recognizers.pretrained import waveforms
 from evalkit.recognizers.protocol import Speech
 
 if TYPE_CHECKING:

@@ -28,6 +28,9 @@ class StoredWork:
                 values[name] = json.loads(text)
         return values, len(missing)
 
+    def remember(self, key: str, compute: Callable[[], str]) -> str:
+        return str(self.fill({key: key}, lambda _: {key: compute()})[0][key])
+
     def holds(self, key: str) -> bool:
         return self._read(key) is not None
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from evalkit.corpora.records import TrainingSet, Utterance
-from evalkit.digests import digest
+from evalkit.digests import content_digest, digest
 from evalkit.enhancers.external.adapter import ExternalEnhancer
 from evalkit.errors import EvalkitError
 from evalkit.mixing.channels import check_channel
@@ -81,9 +81,9 @@ class TrainingSpeech:
             code_digest("evalkit"),
             [(each.id, each.speaker, each.text, each.audio.fingerprint()) for each in self.utterances],
             self.mixers,
-            self.enhancer and (self.enhancer.info, self.enhancer.system.enhancer),
+            self.enhancer and (self.enhancer.info, content_digest(self.enhancer.system.enhancer)),
         )
-        return self.store.fill({"key": sources}, lambda _: {"key": self._content()})[0]["key"]
+        return self.store.remember(sources, self._content)
 
     def _content(self) -> str:
         return digest([digest(each.id, each.speaker, each.text, samples) for each, samples in self])

@@ -4,14 +4,16 @@ import dataclasses
 import functools
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalkit.cache import build_once, is_built, programs_folder
+from evalkit.corpora.copies import signature
+from evalkit.corpora.leakage import refuse_copies
 from evalkit.corpora.rates import NARROWBAND, own_rates
-from evalkit.corpora.records import Corpus, TrainingSet
-from evalkit.digests import digest, file_digest, stream_digest
+from evalkit.corpora.records import Corpus, TrainingSet, Utterance
+from evalkit.digests import content_digest, digest, file_digest, stream_digest
 from evalkit.enhancers.heard import speaker_name, write_heard
 from evalkit.enhancers.protocol import Enhancer, Trainable
 from evalkit.errors import EvalkitError
@@ -24,9 +26,10 @@ from evalkit.sweep.config import Config
 from evalkit.sweep.executors import job_count
 from evalkit.sweep.feature_pairs import feature_pairs
 from evalkit.sweep.model_settings import Models
+from evalkit.sweep.stored_work import StoredWork, code_digest
 from evalkit.sweep.training_speech import TrainingSpeech
 from kaldi_bridge import Kaldi, find_kaldi
-from kaldi_bridge.data import Utterance
+from kaldi_bridge.data import Utterance as KaldiUtterance
 from kaldi_bridge.gmm_training import train_gmm
 from kaldi_bridge.graph import Graph, build_graph
 from kaldi_bridge.models import Autoencoder, DnnModel, GmmModel
@@ -79,7 +82,17 @@ class Workshop:
                 "train_corpus=NAME, or use what needs none: recognizers=[whisper_tiny], your own Kaldi "
                 "model, or recognizers=[]."
             )
-        return self.corpus.load_training()
+        data = self.corpus.load_training()
+        refuse_copies(data.utterances, self.corpus.test_sets, self._signatures)
+        return data
+
+    def _signatures(self, utterances: Sequence[Utterance]) -> bytes:
+        key = digest(code_digest("evalkit.corpora"), [each.audio.fingerprint() for each in utterances])
+        return bytes.fromhex(
+            StoredWork(self.config.cache_folder).remember(
+                key, lambda: b"".join(map(signature, utterances)).hex()
+            )
+        )
 
     @functools.cached_property
     def rate(self) -> int:
@@ -126,7 +139,8 @@ class Workshop:
         def train(folder: Path) -> None:
             build_graph(self.kaldi, folder, gmm, grammar, insertion_penalty)
 
-        return Graph(self._built("graph", (fingerprint(gmm), identity, insertion_penalty), train))
+        inputs = fingerprint(gmm), content_digest(gmm.lang, gmm.folder / "tree"), identity, insertion_penalty
+        return Graph(self._built("graph", inputs, train))
 
     def adaptation(self, gmm: GmmModel) -> Adaptation:
         graph = self.graph(gmm, self.models.decode.gmm.insertion_penalty)
@@ -191,14 +205,15 @@ class Workshop:
                 most_ngrams=settings.most_ngrams,
             )
 
-        return self._built("ngram", (stream_digest(texts()), words, settings), train) / "model.arpa"
+        inputs = stream_digest(language.sentences(texts())), words, settings
+        return self._built("ngram", inputs, train) / "model.arpa"
 
     def _utterances(
         self, speech: TrainingSpeech, front_end: FrontEnd, spell: Callable[[str], list[str]]
-    ) -> Iterator[Utterance]:
+    ) -> Iterator[KaldiUtterance]:
         for each, samples in speech:
             features = front_end(samples, self.rate, each.id)
-            yield Utterance(each.id, speech.adapted_as(each), spell(each.text), features)
+            yield KaldiUtterance(each.id, speech.adapted_as(each), spell(each.text), features)
 
     def _built(self, kind: str, inputs: object, train: Callable[[Path], object]) -> Path:
         folder = self.config.cache_folder / "models" / f"{kind}-{digest(_RECIPE, inputs)[:16]}"
