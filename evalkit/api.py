@@ -7,10 +7,13 @@ from typing import Any
 import pandas as pd
 
 from evalkit.errors import refuse_problems
-from evalkit.report.results import load_results
-from evalkit.report.write import write_report
+from evalkit.report.results import Results, load_results
+from evalkit.report.write import stage_report
+from evalkit.storage.output import OutputFolder
 from evalkit.sweep.compose import changes_of, compose
-from evalkit.sweep.sweep import sweep
+from evalkit.sweep.config import Config
+from evalkit.sweep.runner import Progress
+from evalkit.sweep.sweep import Stored, sweep
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,19 @@ def run(**settings: Any) -> RunResult:
 
     Raises `EvalkitError` for bad input, and if a cell failed, once the others have been stored and reported.
     """
-    config = compose(changes_of(settings))
-    stored = sweep(config)
-    results = load_results([stored.folder])
-    write_report(results, stored.folder, config.cache)
+    stored = run_and_report(compose(changes_of(settings)))
     refuse_problems(
         f"Cells failed; the rest are in {stored.folder}", [f.message for f in stored.run.failures]
     )
-    return RunResult(results.wer, results.distortion, stored.folder)
+    return RunResult(stored.report.wer, stored.report.distortion, stored.folder)
+
+
+def run_and_report(config: Config, progress: Progress = lambda done, total: None) -> Stored[Results]:
+    """What `evalkit run` and `evalkit.run` do. The run and its report reach their folder together."""
+
+    def report(folder: OutputFolder) -> Results:
+        results = load_results([folder.stage])
+        stage_report(results, folder, config.cache)
+        return results
+
+    return sweep(config, progress, report)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Iterator
+from pathlib import Path
 
 
 @contextlib.contextmanager
@@ -19,3 +20,30 @@ def capture_log(handler: logging.Handler) -> Iterator[None]:
             logger.removeHandler(handler)
             logger.setLevel(level)
         handler.close()
+
+
+@contextlib.contextmanager
+def logging_to(path: Path) -> Iterator[None]:
+    """Add to a log file as messages come, between lines that tell one attempt from the next."""
+    file = _LogFile(path)
+    with capture_log(file):
+        file.note("A run starts.")
+        try:
+            yield
+        except BaseException as error:
+            file.note(f"The run stopped before its end: {error!r}")
+            raise
+        file.note("The run has ended.")
+
+
+class _LogFile(logging.FileHandler):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, encoding="utf-8")
+        self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+
+    def note(self, message: str) -> None:
+        """For this file alone."""
+        self.handle(logging.makeLogRecord({"msg": message, "levelname": "INFO"}))
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        """On a full disk, closing the file reports it once. The default is a traceback for each message."""

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from evalkit.sweep.alignment import write_alignments
 
-    configs = configs_of(arguments)
-    for config in in_own_folders(configs) if arguments.multirun else configs:
-        print(*write_alignments(config), sep="\n")
+    with in_own_folders(configs_of(arguments), arguments.multirun) as configs:
+        for config in configs:
+            print(*write_alignments(config), sep="\n")
     return 0

@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from evalkit.results.folder import check_folder, claim_folder
-
 _PURPOSE = "archive"
 
 
@@ -15,12 +13,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from evalkit.report.results import load_results
-    from evalkit.report.write import write_brief
+    from evalkit.report.write import stage_brief
     from evalkit.results.archive import archive_run
+    from evalkit.results.folder import claim_folder
+    from evalkit.storage.output import check_folder
 
     check_folder(arguments.out, _PURPOSE)
     load_results([arguments.run])  # A damaged run is refused before anything is written.
-    archive_run(arguments.run, claim_folder(arguments.out, _PURPOSE))
-    write_brief(load_results([arguments.out]), arguments.out)
+    with claim_folder(arguments.out, _PURPOSE) as folder:
+        archive_run(arguments.run, folder.stage)
+        stage_brief(load_results([folder.stage]), folder)
+        folder.publish()
     print(f"Archive: {arguments.out}")
     return 0

@@ -1,7 +1,7 @@
 """The speech that `enhance` and `features` take when it is more than one file."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from evalkit.errors import EvalkitError
 
 if TYPE_CHECKING:
     from evalkit.corpora.records import Utterance
+    from evalkit.storage.output import OutputFolder
 
 _MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl")
 INPUTS = """\
@@ -25,7 +26,8 @@ In place of both, the keys of `evalkit run` name a corpus: corpus=an4 data=DIR o
 class Collection:
     utterances: Sequence[Utterance]
     rate: int
-    out: Path
+    part: Path
+    """Its data directory, within the output."""
 
     def with_progress(self) -> Iterator[Utterance]:
         with progress_bar("utterances") as progress:
@@ -59,17 +61,21 @@ def refuse_overwriting(target: Path, *sources: Path | None) -> None:
         raise EvalkitError(f"{target} is an input. Name another file for the output.")
 
 
-def collections_of(arguments: argparse.Namespace, purpose: str) -> list[Collection]:
-    from evalkit.results.folder import check_folder, claim_folder
+def write_collections(
+    arguments: argparse.Namespace, purpose: str, stage: Callable[[OutputFolder, Collection], int]
+) -> None:
+    """`stage` writes one data directory, and returns its number of utterances."""
+    from evalkit.corpora.export import exporting
 
     out, rate, parts = _named_corpus(arguments) if are_overrides(arguments.paths) else _from_path(arguments)
-    check_folder(out, purpose)
     collections = [
-        Collection(utterances, arguments.rate or rate or _own_rate(utterances), out / name)
-        for name, utterances in parts.items()
+        Collection(utterances, arguments.rate or rate or _own_rate(utterances), part)
+        for part, utterances in parts.items()
     ]
-    claim_folder(out, purpose)
-    return collections
+    with exporting(out, purpose) as output:
+        counts = {each.part: stage(output, each) for each in collections}
+    for part, count in counts.items():
+        print(f"{out / part}: {count} utterances")
 
 
 _Parts = tuple[Path, int | None, "dict[Path, Sequence[Utterance]]"]
@@ -93,13 +99,16 @@ def _named_corpus(arguments: argparse.Namespace) -> _Parts:
 
 
 def _from_path(arguments: argparse.Namespace) -> _Parts:
+    from evalkit.storage.output import is_current
+
     source, out = map(Path, arguments.paths)
     if out.resolve().is_relative_to(source.resolve()):
         raise EvalkitError(f"{out} lies within the input. Name a folder outside it.")
     if not source.is_dir():
         return out, None, {Path(): _read("manifest", source, arguments.channel)}
     parts = {}
-    for table in [source / "wav.scp"] if (source / "wav.scp").exists() else sorted(source.rglob("wav.scp")):
+    tables = [source / "wav.scp"] if (source / "wav.scp").exists() else sorted(source.rglob("wav.scp"))
+    for table in (each for each in tables if is_current(each, source)):
         # evalkit's own manifest keeps ids that Kaldi's tables had to change, and survives a move.
         manifest = table.with_name("manifest.jsonl")
         layout, root = ("manifest", manifest) if manifest.exists() else ("kaldi", table.parent)

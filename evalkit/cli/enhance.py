@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from evalkit.cli.collections import (
     Collection,
     add_input_arguments,
-    collections_of,
     files_of,
     refuse_overwriting,
+    write_collections,
 )
 from evalkit.errors import EvalkitError
 
@@ -42,11 +42,13 @@ def main(arguments: argparse.Namespace) -> int:
         return 0
     if arguments.noise or arguments.bits:
         raise EvalkitError("--noise and --bits are for a single file.")
-    from evalkit.corpora.export import export_audio
+    from evalkit.corpora.export import stage_audio
 
-    for collection in collections_of(arguments, _PURPOSE):
-        count = export_audio(collection.out, _enhanced(system, collection), collection.rate, purpose=_PURPOSE)
-        print(f"{collection.out}: {count} utterances")
+    write_collections(
+        arguments,
+        _PURPOSE,
+        lambda output, each: stage_audio(output, each.part, _enhanced(system, each), each.rate),
+    )
     return 0
 
 

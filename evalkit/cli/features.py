@@ -4,11 +4,12 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalkit.cli.collections import add_input_arguments, collections_of, files_of
+from evalkit.cli.collections import Collection, add_input_arguments, files_of, write_collections
 from evalkit.errors import EvalkitError, unknown_name
 
 if TYPE_CHECKING:
     from evalkit.samples import Features, Samples
+    from evalkit.storage.output import OutputFolder
 
 _SUFFIXES = (".npy", ".ark", ".csv", ".txt")
 _PURPOSE = "features"
@@ -41,14 +42,16 @@ def main(arguments: argparse.Namespace) -> int:
         rate = arguments.rate or audio.probe().rate
         _write(target, source.stem, _features(audio.load(rate), rate, source.stem, arguments))
         return 0
-    from evalkit.corpora.export import export_features
+    from evalkit.corpora.export import stage_features
 
-    for part in collections_of(arguments, _PURPOSE):
+    def stage(output: OutputFolder, speech: Collection) -> int:
         features = (
-            (each, _features(each.audio.load(part.rate), part.rate, each.id, arguments))
-            for each in part.with_progress()
+            (each, _features(each.audio.load(speech.rate), speech.rate, each.id, arguments))
+            for each in speech.with_progress()
         )
-        print(f"{part.out}: {export_features(part.out, features, purpose=_PURPOSE)} utterances")
+        return stage_features(output, speech.part, features)
+
+    write_collections(arguments, _PURPOSE, stage)
     return 0
 
 

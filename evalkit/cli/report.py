@@ -11,13 +11,10 @@ from rich.segment import Segments
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from evalkit.results.folder import check_folder, claim_folder, new_folder
-
 if TYPE_CHECKING:
     from evalkit.report.results import Results
     from evalkit.report.table import Table
 
-_PURPOSE = "report"
 _NARROWEST_NAME = 12
 _GAP = 2
 
@@ -36,16 +33,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from evalkit.report.results import load_results
-    from evalkit.report.write import PAGE, write_report
+    from evalkit.report.write import PAGE, REPORT, write_report
+    from evalkit.results.folder import new_folder
+    from evalkit.storage.output import check_folder
 
-    out = arguments.out or (arguments.runs[0] if len(arguments.runs) == 1 else None)
-    own = out is not None and any(out.resolve() == run.resolve() for run in arguments.runs)
-    if out and not own:
-        # A purpose of its own keeps it from replacing the report of some other run.
-        check_folder(out, _PURPOSE)
+    runs = {run.resolve() for run in arguments.runs}
+    out = arguments.out or (arguments.runs[0] if len(runs) == 1 else None)
+    if out and runs != {out.resolve()}:
+        # A purpose of its own keeps it from putting other numbers beside some run's config.
+        check_folder(out, REPORT)
     results = load_results(arguments.runs, arguments.baseline)
-    out = out or new_folder(Path("runs"), _PURPOSE)
-    write_report(results, out if own else claim_folder(out, _PURPOSE))
+    out = out or new_folder(Path("runs"), REPORT)
+    write_report(results, out)
     print_summary(results)
     print(f"\nReport: {out / PAGE}")
     return 0

@@ -32,25 +32,20 @@ def main(arguments: argparse.Namespace) -> int:
         for config in configs:
             _list_cells(config)
         return 0
-    if arguments.multirun:
-        configs = in_own_folders(configs)
-    failures = sum(_run(config) for config in configs)
+    with in_own_folders(configs, arguments.multirun) as placed:
+        failures = sum(_run(config) for config in placed)
     if any(config.corpus.get("name") == "demo" for config in configs) and not failures:
         print(_AFTER_THE_DEMO)
     return 1 if failures else 0
 
 
 def _run(config: Config) -> int:
+    from evalkit.api import run_and_report
     from evalkit.cli.report import print_summary
-    from evalkit.report.results import load_results
-    from evalkit.report.write import write_report
-    from evalkit.sweep.sweep import sweep
 
     with progress_bar("cells") as progress:
-        stored = sweep(config, progress)
-    results = load_results([stored.folder])
-    write_report(results, stored.folder, config.cache)
-    print_summary(results)
+        stored = run_and_report(config, progress)
+    print_summary(stored.report)
     print(f"\nReport: {stored.folder / 'report.html'}")
     failed, finished = len(stored.run.failures), len(stored.run.cells)
     if failed:

@@ -1,8 +1,9 @@
 """The Hydra arguments of the commands that take a config."""
 
 import argparse
+import contextlib
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,16 +47,19 @@ def configs_of(arguments: argparse.Namespace) -> list[Config]:
     return configs
 
 
-def in_own_folders(configs: Sequence[Config]) -> list[Config]:
+@contextlib.contextmanager
+def in_own_folders(configs: Sequence[Config], multirun: bool) -> Iterator[Sequence[Config]]:
     """As in Hydra, the runs of a multirun go into numbered folders."""
-    from evalkit.results.folder import claim_folder, new_folder
+    from evalkit.results.folder import holding_multirun, new_folder
 
+    if not multirun:
+        yield configs
+        return
     unnamed = any(config.out is None for config in configs)
     default = new_folder(Path.cwd() / "runs", "multirun") if unnamed else Path()
-    return [
-        dataclasses.replace(config, out=claim_folder(config.out or default, "multirun") / str(number))
-        for number, config in enumerate(configs)
-    ]
+    folders = [(config.out or default) / str(number) for number, config in enumerate(configs)]
+    with holding_multirun(folders):
+        yield [dataclasses.replace(config, out=out) for config, out in zip(configs, folders, strict=True)]
 
 
 def are_overrides(words: Sequence[str]) -> bool:

@@ -2,9 +2,13 @@
 
 import argparse
 import shlex
+from typing import TYPE_CHECKING
 
 from evalkit.cli.progress import progress_bar
 from evalkit.cli.settings import add_config_arguments, configs_of, in_own_folders
+
+if TYPE_CHECKING:
+    from evalkit.sweep.config import Config
 
 _KEYS = """\
 keys of a search:
@@ -23,19 +27,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    with in_own_folders(configs_of(arguments), arguments.multirun) as configs:
+        for config in configs:
+            _tune(config)
+    return 0
+
+
+def _tune(config: Config) -> None:
     from evalkit.presets import as_typed
-    from evalkit.tuning.outputs import objective_name, write_outputs
+    from evalkit.tuning.outputs import TUNED, objective_name, stage_outputs
     from evalkit.tuning.search import search
 
-    configs = configs_of(arguments)
-    for config in in_own_folders(configs) if arguments.multirun else configs:
-        with progress_bar("trials") as progress:
-            found = search(config, progress)
-        tuned = write_outputs(found)
-        print(f"\n{objective_name(found)} on development speakers of {found.plan.corpus.title}:")
-        print(f"  as given  {found.start:.4g}")
-        print(f"  best      {found.best.value:.4g}  {as_typed(found.best.point or 'as given')}")
-        print(f"\nTrials: {found.folder / 'trials.csv'}")
-        print("The best of many trials flatters itself. To test it, add this to `evalkit run`:")
-        print("  " + shlex.quote(f'enhancers=[noisy,"{tuned}"]'))
-    return 0
+    with progress_bar("trials") as progress:
+        found = search(config, stage_outputs, progress)
+    print(f"\n{objective_name(found)} on development speakers of {found.plan.corpus.title}:")
+    print(f"  as given  {found.start:.4g}")
+    print(f"  best      {found.best.value:.4g}  {as_typed(found.best.point or 'as given')}")
+    print(f"\nTrials: {found.folder / 'trials.csv'}")
+    print("The best of many trials flatters itself. To test it, add this to `evalkit run`:")
+    print("  " + shlex.quote(f'enhancers=[noisy,"{found.folder / TUNED}"]'))

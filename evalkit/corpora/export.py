@@ -4,7 +4,6 @@ import contextlib
 import json
 import logging
 import re
-import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,6 +19,7 @@ from evalkit.digests import digest
 from evalkit.errors import EvalkitError
 from evalkit.results.folder import claim_folder
 from evalkit.samples import Features, Samples, check_samples
+from evalkit.storage.output import OutputFolder, check_folder
 from kaldi_bridge.tables import matrix_entry, write_lines
 
 log = logging.getLogger(__name__)
@@ -37,52 +37,66 @@ def audio_file_name(id: str) -> str:
     return f"{name}.wav"
 
 
-def export_audio(
-    folder: Path,
-    speech: Iterable[tuple[Utterance, Samples]],
-    rate: int,
-    *,
-    purpose: str = "audio",
-) -> int:
+def export_audio(folder: Path, speech: Iterable[tuple[Utterance, Samples]], rate: int) -> int:
     """Write 16-bit `wav/<id>.wav`, Kaldi's tables and `manifest.jsonl`, and return the number of utterances.
 
     An utterance that would clip is scaled down, by the manifest's `gain`.
-    `folder` must be new, empty, or an earlier export for the same `purpose`, which is replaced.
+    `folder` must be new, empty, or an earlier export of audio, which is replaced.
     """
-    folder = folder.expanduser().absolute()
+    with exporting(folder, "audio") as output:
+        return stage_audio(output, Path(), speech, rate)
+
+
+def export_features(folder: Path, features: Iterable[tuple[Utterance, Features]]) -> int:
+    """Write a sorted `feats.ark`, `feats.scp` and Kaldi's tables, and return the number of utterances."""
+    with exporting(folder, "features") as output:
+        return stage_features(output, Path(), features)
+
+
+@contextlib.contextmanager
+def exporting(folder: Path, purpose: str) -> Iterator[OutputFolder]:
+    """The data directories that the block stages replace the folder's earlier ones, all together."""
+    folder = folder.expanduser()
+    check_folder(folder, purpose)
+    with claim_folder(folder, purpose) as output:
+        yield output
+        output.publish()
+
+
+def stage_audio(
+    output: OutputFolder, part: Path, speech: Iterable[tuple[Utterance, Samples]], rate: int
+) -> int:
+    """As `export_audio`, for the subfolder `part` of an output."""
+    folder, staging = _places(output, part)
     utterances, rows, seconds, scaled = [], [], [], 0
-    with _staged(folder, purpose) as staging:
-        for utterance, samples in speech:
-            file = Path("wav", audio_file_name(utterance.id))
-            if utterance.audio.path.parent == folder / "wav":
-                raise EvalkitError(f"{folder} holds the input. Name another folder for the output.")
-            if (staging / file).exists():
-                raise EvalkitError(f"Two utterances would both be written to {folder / file}.")
-            samples = check_samples(samples, f"The audio of '{utterance.id}'")
-            peak = max(float(np.abs(samples).max(initial=0)), 1.0)
-            write_audio(staging / file, samples / peak, rate, bits=16)
-            scaled += peak > 1
-            row = {"id": utterance.id, "audio": file.as_posix(), "text": utterance.text}
-            rows.append({**row, "speaker": utterance.speaker, "gain": round(1 / peak, 6)})
-            utterances.append(utterance)
-            seconds.append(len(samples) / rate)
-        keys = _write_tables(staging, utterances)
-        _write_table(staging / "wav.scp", keys, (folder / str(row["audio"]) for row in rows))
-        _write_table(staging / "utt2dur", keys, seconds)
-        write_lines(staging / "manifest.jsonl", map(json.dumps, rows))
+    for utterance, samples in speech:
+        file = Path("wav", audio_file_name(utterance.id))
+        output.refuse_input(utterance.audio.path)
+        if (staging / file).exists():
+            raise EvalkitError(f"Two utterances would both be written to {folder / file}.")
+        samples = check_samples(samples, f"The audio of '{utterance.id}'")
+        peak = max(float(np.abs(samples).max(initial=0)), 1.0)
+        write_audio(staging / file, samples / peak, rate, bits=16)
+        scaled += peak > 1
+        row = {"id": utterance.id, "audio": file.as_posix(), "text": utterance.text}
+        rows.append({**row, "speaker": utterance.speaker, "gain": round(1 / peak, 6)})
+        utterances.append(utterance)
+        seconds.append(len(samples) / rate)
+    keys = _write_tables(staging, utterances)
+    _write_table(staging / "wav.scp", keys, (folder / str(row["audio"]) for row in rows))
+    _write_table(staging / "utt2dur", keys, seconds)
+    write_lines(staging / "manifest.jsonl", map(json.dumps, rows))
     if scaled:
         log.info("%d utterances were scaled down so as not to clip: see gain in manifest.jsonl.", scaled)
     return len(utterances)
 
 
-def export_features(
-    folder: Path, features: Iterable[tuple[Utterance, Features]], *, purpose: str = "features"
-) -> int:
-    """Write a sorted `feats.ark`, `feats.scp` and Kaldi's tables, and return the number of utterances."""
-    folder = folder.expanduser().absolute()
+def stage_features(output: OutputFolder, part: Path, features: Iterable[tuple[Utterance, Features]]) -> int:
+    """As `export_features`, for the subfolder `part` of an output."""
+    folder, staging = _places(output, part)
     utterances, places, lengths = [], [], []
     # Keys depend on all the ids, so the matrices wait on disk until the last has come.
-    with _staged(folder, purpose) as staging, tempfile.TemporaryFile(dir=staging) as waiting:
+    with tempfile.TemporaryFile(dir=staging) as waiting:
         for utterance, matrix in features:
             if matrix.ndim != 2 or not np.isfinite(matrix).all():
                 raise EvalkitError(f"The features of '{utterance.id}' are not a finite matrix.")
@@ -103,17 +117,13 @@ def export_features(
     return len(utterances)
 
 
-@contextlib.contextmanager
-def _staged(folder: Path, purpose: str) -> Iterator[Path]:
-    """A scratch folder whose entries replace those of `folder` once all are written."""
+def _places(output: OutputFolder, part: Path) -> tuple[Path, Path]:
+    """Where a data directory will be, which its tables name, and where it is written."""
+    folder = output.path.absolute() / part
     if "\n" in str(folder):
         raise EvalkitError(f"Kaldi's tables cannot name {str(folder)!r}, which has a line break.")
-    with tempfile.TemporaryDirectory(prefix=".", dir=claim_folder(folder, purpose)) as scratch:
-        yield Path(scratch)
-        for entry in Path(scratch).iterdir():
-            if (folder / entry.name).is_dir():
-                shutil.rmtree(folder / entry.name)
-            entry.replace(folder / entry.name)
+    (output.stage / part).mkdir(parents=True, exist_ok=True)
+    return folder, output.stage / part
 
 
 def _write_tables(folder: Path, utterances: Sequence[Utterance]) -> list[str]:

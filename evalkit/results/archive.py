@@ -8,7 +8,7 @@ import yaml
 from evalkit.files import write_text
 from evalkit.presets import read_yaml
 from evalkit.results.records import Cell
-from evalkit.results.store import read_cells, read_run, write_bundle, write_run
+from evalkit.results.store import read_cells, read_run, require_unchanged, write_bundle, write_run
 
 _LOCAL_KEYS = ("data", "out", "cache", "kaldi", "jobs", "executor", "config_dirs")
 
@@ -22,6 +22,7 @@ def archive_run(folder: Path, out: Path) -> None:
             key: value for key, value in read_yaml(folder / "config.yaml").items() if key not in _LOCAL_KEYS
         }
         write_text(out / "config.yaml", yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
+    require_unchanged(folder, run)
     write_run(out, dataclasses.replace(run, cells=[bundle], examples=[]))
 
 

@@ -3,7 +3,6 @@
 import functools
 import json
 import lzma
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,6 @@ from evalkit.results.records import FORMAT_VERSION, Cell, Run
 
 RUN_FILE = "run.json"
 _BUNDLE = "counts.jsonl.xz"
-_NAMED_BY_DIGEST = re.compile(r"[0-9a-f]{32}\.(json|flac)")
 
 
 def write_run(folder: Path, run: Run) -> None:
@@ -39,18 +37,16 @@ def write_bundle(folder: Path, cells: Iterable[Cell]) -> str:
     return _BUNDLE
 
 
-def remove_unused(folder: Path, run: Run) -> None:
-    """Remove the cells and clips of an earlier run in the same folder."""
-    used = {*run.cells, *(clip.audio for example in run.examples for clip in example.clips)}
-    for path in [*folder.glob("cells/*"), *folder.glob("examples/*")]:
-        if _NAMED_BY_DIGEST.fullmatch(path.name) and path.relative_to(folder).as_posix() not in used:
-            path.unlink()
-
-
 def read_run(folder: Path) -> Run:
     if not (folder / RUN_FILE).is_file():
         raise EvalkitError(f"{folder} is not the folder of a run: it has no {RUN_FILE}.")
     return _parse(Run, read_text(folder / RUN_FILE), folder / RUN_FILE)
+
+
+def require_unchanged(folder: Path, run: Run) -> None:
+    """Readers take no lock, since a run may be read-only. So they ask this once they have read it."""
+    if read_run(folder) != run:
+        raise EvalkitError(f"Another run replaced {folder} while it was being read. Try again.")
 
 
 def read_cells(folder: Path, run: Run) -> Iterator[Cell]:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from evalkit.errors import EvalkitError
 from evalkit.recognizers.kaldi import transcript_of
-from evalkit.results.folder import check_folder, claim_folder, new_folder
+from evalkit.results.folder import check_output, claim_folder, new_folder
 from evalkit.sweep.config import Config
-from evalkit.sweep.ctm import CtmFolder, file_stem
+from evalkit.sweep.ctm import file_stem, write_ctm
 from evalkit.sweep.forced import align_test_set
 from evalkit.sweep.material import open_corpus
 from evalkit.sweep.systems import plan_systems
@@ -18,19 +18,20 @@ _PURPOSE = "alignments"
 def write_alignments(config: Config) -> list[Path]:
     """A CTM of words and one of states, for each test set and recogniser."""
     if config.out:
-        check_folder(config.out, _PURPOSE)
+        check_output(config.out, _PURPOSE, config.cache_folder)
     if config.split == "cv":
         raise EvalkitError("Alignment takes one fold at a time: split=1, split=2 and so on.")
     corpus = open_corpus(config)
     systems = plan_systems(config, corpus, [])
     if not systems.recognizers or not all(planned.aligns for planned in systems.recognizers):
         raise EvalkitError("Alignment needs recognizers=[gmm], or whole-word recognisers.")
-    out = CtmFolder(claim_folder(config.out or new_folder(Path.cwd() / "runs", _PURPOSE), _PURPOSE))
-    paths = []
-    for planned, test_set in itertools.product(systems.recognizers, corpus.test_sets):
-        aligned = dict(align_test_set(planned.build(), test_set, systems.workshop))
-        for index, level in enumerate(("words", "states")):
-            transcripts = {name: transcript_of(each[index], timed=True) for name, each in aligned.items()}
-            paths.append(out.write(file_stem(test_set.name, planned.info.name, level), test_set, transcripts))
-    out.remove_others()
-    return paths
+    out, names = config.out or new_folder(Path.cwd() / "runs", _PURPOSE), []
+    with claim_folder(out, _PURPOSE) as folder:
+        for planned, test_set in itertools.product(systems.recognizers, corpus.test_sets):
+            aligned = dict(align_test_set(planned.build(), test_set, systems.workshop))
+            for index, level in enumerate(("words", "states")):
+                transcripts = {name: transcript_of(each[index], timed=True) for name, each in aligned.items()}
+                names.append(file_stem(test_set.name, planned.info.name, level))
+                write_ctm(folder.stage, names[-1], test_set, transcripts)
+        folder.publish()
+    return [out / f"{name}.ctm" for name in names]

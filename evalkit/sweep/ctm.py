@@ -1,7 +1,6 @@
 """Time-marked output, in NIST's CTM format."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
@@ -28,18 +27,5 @@ def file_stem(*names: str) -> str:
     return stem if len(stem) <= _LONGEST_NAME else f"{stem[:_LONGEST_NAME]}-{digest(stem)[:8]}"
 
 
-@dataclass
-class CtmFolder:
-    folder: Path
-    _written: set[Path] = field(default_factory=set)
-
-    def write(self, name: str, test_set: TestSet, transcripts: Mapping[str, Transcript]) -> Path:
-        path = self.folder / f"{name}.ctm"
-        write_text(path, ctm_text(test_set, transcripts))
-        self._written.add(path)
-        return path
-
-    def remove_others(self) -> None:
-        """Files of an earlier run would pass for this one's."""
-        for path in set(self.folder.rglob("*.ctm")) - self._written:
-            path.unlink()
+def write_ctm(folder: Path, name: str, test_set: TestSet, transcripts: Mapping[str, Transcript]) -> None:
+    write_text(folder / f"{name}.ctm", ctm_text(test_set, transcripts))

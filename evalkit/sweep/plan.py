@@ -10,7 +10,8 @@ from evalkit.enhancers.heard import speaker_name
 from evalkit.errors import EvalkitError, abridge, unknown_name
 from evalkit.measures.scoring import Scorer, scorer_for
 from evalkit.measures.signal_quality import require_measures
-from evalkit.results.folder import check_folder
+from evalkit.results.folder import RESULTS
+from evalkit.storage.output import check_folder
 from evalkit.sweep.config import Config
 from evalkit.sweep.execution.needs import Needs
 from evalkit.sweep.executors import Executor, plan_executor
@@ -36,7 +37,7 @@ class Plan:
 
 def plan_run(config: Config) -> Plan:
     if config.out:
-        check_folder(config.out)
+        check_folder(config.out, RESULTS)
     if not config.enhancers:
         raise EvalkitError(
             "The grid is empty: enhancers=[] names no enhancer. For no processing, name noisy."

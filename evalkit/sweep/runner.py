@@ -15,7 +15,7 @@ from evalkit.errors import EvalkitError
 from evalkit.results.records import Failure, Run
 from evalkit.results.store import write_cell
 from evalkit.sweep.cells import assemble_cell, transcripts_of
-from evalkit.sweep.ctm import CtmFolder, file_stem
+from evalkit.sweep.ctm import file_stem, write_ctm
 from evalkit.sweep.examples import Examples, choose_examples
 from evalkit.sweep.execution.workers import Workers
 from evalkit.sweep.full_disk import lacks_room
@@ -107,7 +107,6 @@ def run_grid(plan: Plan, systems: Systems, workers: Workers, out: Path, progress
     files: dict[int, str] = {}
     failures: dict[int, Failure] = {}
     examples = Examples(out)
-    ctm = CtmFolder(out / "ctm")
     told: set[tuple[int, str]] = set()
     decoded = 0
     for cell in finish_cells(plan, systems, workers, progress):
@@ -131,8 +130,8 @@ def run_grid(plan: Plan, systems: Systems, workers: Workers, out: Path, progress
         for recognizer in record.recognitions if plan.config.ctm else ():
             heard = transcripts_of(recognizer, cell.outcomes)
             if any(transcript.times is not None for transcript in heard.values()):
-                ctm.write(f"{scene.name}/{file_stem(row.info.name, recognizer)}", scene.test_set, heard)
-    ctm.remove_others()
+                name = f"ctm/{scene.name}/{file_stem(row.info.name, recognizer)}"
+                write_ctm(out, name, scene.test_set, heard)
     if systems.recognizers:
         log.info("Cells decoded: %d. Taken from the cache: %d.", decoded, len(files) - decoded)
     return dataclasses.replace(

@@ -2,20 +2,20 @@
 
 import contextlib
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import Any
 
 from evalkit.enhancers.external.adapter import close_all
 from evalkit.errors import EvalkitError
 from evalkit.files import write_text
-from evalkit.logs import capture_log
+from evalkit.logs import logging_to
 from evalkit.pruning import using
-from evalkit.results.folder import claim_folder, new_folder
+from evalkit.results.folder import RESULTS, check_output, claim_folder, new_folder, publishing_run
 from evalkit.results.records import Run
-from evalkit.results.store import remove_unused, write_run
+from evalkit.results.store import write_run
+from evalkit.storage.output import OutputFolder
 from evalkit.sweep.compose import config_text
 from evalkit.sweep.config import Config
 from evalkit.sweep.execution.workers import Workers
@@ -27,11 +27,14 @@ from evalkit.sweep.plan import Plan, needs_of, plan_run
 from evalkit.sweep.rows import plan_rows
 from evalkit.sweep.runner import Progress, finish_cells, run_grid
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
-class Stored:
+class Stored[T]:
     folder: Path
     run: Run
+    report: T
 
 
 @dataclass(frozen=True)
@@ -41,20 +44,29 @@ class Pending:
     state: str
 
 
-def sweep(config: Config, progress: Progress = lambda done, total: None) -> Stored:
+def sweep(
+    config: Config,
+    progress: Progress = lambda done, total: None,
+    report: Callable[[OutputFolder], Any] = lambda folder: None,
+) -> Stored[Any]:
+    """`report` adds to the staged run. Until it has, the folder holds its earlier run, if any."""
     if config.search:
         raise EvalkitError("search is for `evalkit tune`. To run these settings without one, add '~search'.")
     with session(config):
         plan = plan_run(config)
-        out = claim_folder(config.out or new_folder(Path.cwd() / "runs", plan.corpus.name))
-        with alone_in(out), capture_log(_LogFile(out / "log.txt")):
+        out = config.out or new_folder(Path.cwd() / "runs", plan.corpus.name)
+        with claim_folder(out, RESULTS) as folder, logging_to(out / "log.txt"):
             with start_workers(plan) as workers:
-                run = run_grid(plan, plan.systems.build(workers.mapper), workers, out, progress)
-            # Until here, an earlier run in this folder is still whole.
-            write_text(out / "config.yaml", config_text(config))
-            write_run(out, run)
-            remove_unused(out, run)
-    return Stored(out, run)
+                run = run_grid(plan, plan.systems.build(workers.mapper), workers, folder.stage, progress)
+            write_text(folder.stage / "config.yaml", config_text(config))
+            write_run(folder.stage, run)
+            with publishing_run(folder, run) as target:
+                stored = Stored(target.path, run, report(target))
+            if stored.folder != out:
+                log.warning(
+                    "Cells failed, so %s keeps its earlier run. This one is in %s.", out, stored.folder
+                )
+    return stored
 
 
 def train(config: Config) -> Mapping[Path, str]:
@@ -92,9 +104,9 @@ def start_workers(plan: Plan) -> contextlib.AbstractContextManager[Workers]:
 
 
 @contextlib.contextmanager
-def session(config: Config) -> Iterator[None]:
+def session(config: Config, purpose: str = RESULTS) -> Iterator[None]:
     if config.out and config.cache_folder.is_relative_to(config.out):
-        claim_folder(config.out)  # Or the cache would count as someone else's files there.
+        check_output(config.out, purpose, config.cache_folder)
     # Users' code is loaded afresh for each run, since it may have been edited.
     close_all()
     try:
@@ -102,25 +114,3 @@ def session(config: Config) -> Iterator[None]:
             yield
     finally:
         close_all()
-
-
-@contextlib.contextmanager
-def alone_in(out: Path) -> Iterator[None]:
-    lock = FileLock(out / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise EvalkitError(f"Another run is writing to {out}. Name another folder.") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-class _LogFile(logging.FileHandler):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, encoding="utf-8")
-        self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-
-    def handleError(self, record: logging.LogRecord) -> None:
-        """On a full disk, closing the file reports it once. The default is a traceback for each message."""

@@ -1,21 +1,21 @@
 """What a search leaves: its trials, a figure of them, and the tuned enhancer as a config."""
 
-from pathlib import Path
-
 import yaml
 
 from evalkit.enhancers.heard import speaker_name
 from evalkit.files import write_text
 from evalkit.report.charts import Chart, Panel, Series
-from evalkit.report.output import replacing
+from evalkit.report.output import Output
 from evalkit.report.sheets import Sheet
 from evalkit.report.table import Table, mark_notes
 from evalkit.report.wording import ORACLE, condition_name, count
 from evalkit.report.write import write_chart
 from evalkit.results.records import CLEAN
+from evalkit.storage.output import OutputFolder
 from evalkit.tuning.search import Search
 from evalkit.tuning.space import with_point
 
+TUNED = "tuned.yaml"
 _MOST_PANELS = 12
 
 
@@ -23,8 +23,7 @@ def objective_name(search: Search) -> str:
     return "WER (%)" if search.plan.config.tune.objective == "wer" else "Distortion ratio"
 
 
-def write_outputs(search: Search) -> Path:
-    """Returns the tuned enhancer's file."""
+def stage_outputs(search: Search, folder: OutputFolder) -> None:
     config, info = search.plan.config, search.plan.systems.rows[0].info
     objective = config.tune.objective
     rows = [{"trial": 0, objective: search.start}]
@@ -32,9 +31,9 @@ def write_outputs(search: Search) -> Path:
         {"trial": number, **trial.point, objective: trial.value, "error": trial.error}  # type: ignore[dict-item]
         for number, trial in enumerate(search.trials, 1)
     ]
-    with replacing(search.folder) as output:
-        Sheet(["trial", *search.space.axes, objective, "error"], rows).to_csv(output.create("trials.csv"))
-        write_chart(_chart(search), output, config.cache_folder / "figures")
+    output = Output(folder)
+    Sheet(["trial", *search.space.axes, objective, "error"], rows).to_csv(output.create("trials.csv"))
+    write_chart(_chart(search), output, config.cache_folder / "figures")
     # Tables mark a system wherever it meets a noise that it was fitted to.
     noises = {scene.condition.noise for scene in search.plan.grid.scenes} - {CLEAN}
     tuned = with_point(config.enhancers[0], search.best.point)
@@ -42,8 +41,7 @@ def write_outputs(search: Search) -> Path:
     corpus = search.plan.corpus
     speakers = {speaker_name(corpus.name, u.speaker) for each in corpus.test_sets for u in each.utterances}
     tuned["heard_speakers"] = sorted({*search.plan.systems.rows[0].system.options.heard_speakers, *speakers})
-    write_text(search.folder / "tuned.yaml", yaml.safe_dump(tuned, sort_keys=False, allow_unicode=True))
-    return search.folder / "tuned.yaml"
+    write_text(folder.stage / TUNED, yaml.safe_dump(tuned, sort_keys=False, allow_unicode=True))
 
 
 def _chart(search: Search) -> Chart:

@@ -13,8 +13,9 @@ from evalkit.errors import EvalkitError
 from evalkit.files import read_text, write_text
 from evalkit.measures.distortion import DistortionSums
 from evalkit.presets import as_typed
-from evalkit.results.folder import check_folder, claim_folder
+from evalkit.results.folder import claim_folder
 from evalkit.results.records import CLEAN, Cell
+from evalkit.storage.output import OutputFolder, check_folder
 from evalkit.sweep.cells import assemble_cell
 from evalkit.sweep.compose import config_text
 from evalkit.sweep.config import Config
@@ -23,13 +24,15 @@ from evalkit.sweep.plan import Plan, plan_run
 from evalkit.sweep.rows import Row, plan_row
 from evalkit.sweep.runner import Progress, finish_cells
 from evalkit.sweep.stored_work import code_digest
-from evalkit.sweep.sweep import alone_in, session, start_workers
+from evalkit.sweep.sweep import session, start_workers
 from evalkit.tuning.space import Point, Space, read_space, with_point
 
 log = logging.getLogger(__name__)
 
 _PURPOSE = "search"
 _STATE = "search.json"
+_UNFINISHED = ".evalkit-trials.json"
+"""The trials of a search that has not ended. They wait here, so that an earlier search stays whole."""
 
 
 @dataclass(frozen=True)
@@ -55,36 +58,43 @@ class Search:
         return min(tried, key=lambda trial: trial.value or 0.0)
 
 
-def search(config: Config, progress: Progress = lambda done, total: None) -> Search:
+def search(config: Config, stage: Callable[[Search, OutputFolder], None], progress: Progress) -> Search:
+    """`stage` adds the files that are published with the trials."""
     config, space = _for_search(config), read_space(config.search or {})
     # The same command finds its own trials again.
     settings = dataclasses.replace(config, tune=config.tune.objective, jobs=None, executor={})  # type: ignore[arg-type]
     out = config.out or Path.cwd() / "runs" / f"tune_{digest(config_text(settings))[:8]}"
     check_folder(out, _PURPOSE)
-    with session(dataclasses.replace(config, out=None)):
+    with session(config, _PURPOSE):
         plan = plan_run(dataclasses.replace(config, out=None))
         if plan.systems.rows[0].acts_on_features:
             raise EvalkitError(
                 "The autoencoder has no parameters to search: models.autoencoder sets its size."
             )
         _check_space(plan, space)
-        with alone_in(claim_folder(out, _PURPOSE)), start_workers(plan) as workers:
-            cells = _cells(plan, plan.systems.rows[0], workers)
-            start = _objective(config, cells)
-            # The cells stand for the speech, the noise, the models and the enhancer's code.
-            key = digest(cells, repr(space), config.tune.objective, config.seed, code_digest("evalkit"))
-            trials = _stored_trials(out, key, lambda point: _try(plan, point, workers))
-            write_text(out / "config.yaml", config_text(config))
-            grid = space.grid(config.tune.trials)
-            total = len(grid) if grid else config.tune.trials
-            while point := _next_point(space, grid, trials, total, config.seed):
-                progress(len(trials), total)
-                trials.append(_try(plan, point, workers))
-                write_text(out / _STATE, json.dumps({"key": key, "trials": [vars(each) for each in trials]}))
-                _tell(trials, total, config)
-    if all(trial.value is None for trial in trials):
-        raise EvalkitError(f"Every trial failed. The first: {trials[0].error}")
-    return Search(plan, space, out, start, trials)
+        with claim_folder(out, _PURPOSE) as folder:
+            with start_workers(plan) as workers:
+                cells = _cells(plan, plan.systems.rows[0], workers)
+                start = _objective(config, cells)
+                # The cells stand for the speech, the noise, the models and the enhancer's code.
+                key = digest(cells, repr(space), config.tune.objective, config.seed, code_digest("evalkit"))
+                trials = _stored_trials(out, key, lambda point: _try(plan, point, workers))
+                grid = space.grid(config.tune.trials)
+                total = len(grid) if grid else config.tune.trials
+                while point := _next_point(space, grid, trials, total, config.seed):
+                    progress(len(trials), total)
+                    trials.append(_try(plan, point, workers))
+                    _write_trials(out / _UNFINISHED, key, trials)
+                    _tell(trials, total, config)
+            if all(trial.value is None for trial in trials):
+                raise EvalkitError(f"Every trial failed. The first: {trials[0].error}")
+            found = Search(plan, space, out, start, trials)
+            write_text(folder.stage / "config.yaml", config_text(config))
+            _write_trials(folder.stage / _STATE, key, trials)
+            stage(found, folder)
+            folder.publish()
+            (out / _UNFINISHED).unlink(missing_ok=True)
+    return found
 
 
 def _for_search(config: Config) -> Config:
@@ -144,7 +154,9 @@ def _objective(config: Config, cells: Sequence[Cell]) -> float:
     if config.tune.objective == "wer":
         found = [each for cell in cells for each in cell.recognitions.values()]
         errors = sum(sum(each.substitutions + each.deletions + each.insertions) for each in found)
-        return 100 * errors / max(1, sum(sum(each.words) for each in found))
+        if not (words := sum(sum(each.words) for each in found)):
+            raise EvalkitError("WER is undefined: the development set's references have no words.")
+        return 100 * errors / words
     sums = (cell.distortion for cell in cells if cell.distortion)
     ratios = [ratio for each in sums if (ratio := DistortionSums(**vars(each)).ratio) is not None]
     if len(ratios) < len(cells):
@@ -154,19 +166,27 @@ def _objective(config: Config, cells: Sequence[Cell]) -> float:
     return fmean(ratios)
 
 
-def _stored_trials(out: Path, key: str, retry: Callable[[Point], Trial]) -> list[Trial]:
-    if not (out / _STATE).is_file():
-        return []
+def _write_trials(path: Path, key: str, trials: Sequence[Trial]) -> None:
+    write_text(path, json.dumps({"key": key, "trials": [vars(each) for each in trials]}))
+
+
+def _read_trials(path: Path) -> tuple[str, list[Trial]]:
     try:
-        stored = json.loads(read_text(out / _STATE))
-        trials = [Trial(**each) for each in stored["trials"]]
-        same = stored["key"] == key
+        stored = json.loads(read_text(path))
+        return str(stored["key"]), [Trial(**each) for each in stored["trials"]]
     except ValueError, TypeError, KeyError:
-        raise EvalkitError(f"{out / _STATE} is damaged. Remove it to start again.") from None
+        raise EvalkitError(f"{path} is damaged. Remove it to start again.") from None
+
+
+def _stored_trials(out: Path, key: str, retry: Callable[[Point], Trial]) -> list[Trial]:
+    by_key = dict(_read_trials(out / name) for name in (_STATE, _UNFINISHED) if (out / name).is_file())
+    if not by_key:
+        return []
+    trials = by_key.get(key, [])
     # An edit to a user's weights may not show at the starting point, so the best and the last are run again.
     done = [trial for trial in trials if trial.value is not None]
     checked = [min(done, key=lambda trial: trial.value or 0.0), done[-1]] if done else trials
-    if same and all(retry(trial.point) == trial for trial in checked):
+    if trials and all(retry(trial.point) == trial for trial in checked):
         log.info("Going on after %d trials.", len(trials))
         return trials
     log.info(

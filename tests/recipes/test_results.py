@@ -1,6 +1,5 @@
 """What is committed in results/ follows from the committed counts."""
 
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +7,8 @@ import pytest
 
 from evalkit.report.papers.exhibits import exhibits
 from evalkit.report.results import load_results
-from evalkit.report.write import write_brief
+from evalkit.report.write import stage_brief
+from evalkit.storage.output import writing_to
 from results.claims import claims_table
 
 RESULTS = Path(__file__).parents[2] / "results"
@@ -21,9 +21,9 @@ def tables(folder):
 
 @pytest.mark.parametrize("folder", ARCHIVES, ids=lambda folder: str(folder.relative_to(RESULTS)))
 def test_tables_are_rebuilt_exactly(folder, tmp_path):
-    for name in ("run.json", "counts.jsonl.xz"):
-        shutil.copy(folder / name, tmp_path)
-    write_brief(load_results([tmp_path]), tmp_path, figures=False)
+    with writing_to(tmp_path, "archive") as rebuilt:
+        stage_brief(load_results([folder]), rebuilt, figures=False)
+        rebuilt.publish()
     assert tables(tmp_path) == tables(folder) != {}
     for name in ("wer.csv", "distortion.csv"):
         # These keep every digit, and the last can differ between versions of SciPy.

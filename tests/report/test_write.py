@@ -5,6 +5,7 @@ import re
 import pandas as pd
 import pytest
 
+from evalkit.digests import file_digest
 from evalkit.report import drawing, examples, page, write
 from evalkit.report.results import load_results
 from evalkit.results.records import Condition, RecognizerInfo
@@ -130,9 +131,9 @@ def test_a_new_grid_leaves_nothing_stale_and_spares_the_users_files(tmp_path):
     mine = {"tables/mine.tex": b"new", "tables/ranking_dnn.tex": b"edited", "../precious.csv": b""}
     for name, content in mine.items():
         (out / name).write_bytes(content)
-    ledger = json.loads((out / ".report.json").read_text())
-    ledger["../precious.csv"] = ledger["figures/ranking_gmm.pdf"]
-    (out / ".report.json").write_text(json.dumps(ledger))
+    record = json.loads((out / ".evalkit").read_text())
+    record["files"]["../precious.csv"] = file_digest(tmp_path / "precious.csv")
+    (out / ".evalkit").write_text(json.dumps(record))
 
     report(make_run(tmp_path / "new", [NOISY, GOOD]), out)
     report(tmp_path / "new", tmp_path / "fresh")

@@ -1,0 +1,43 @@
+"""The file in which a folder says what evalkit wrote there."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import pydantic
+
+from evalkit.storage.trees import is_inside
+
+RECORD = ".evalkit"
+
+type Digests = dict[str, str | None]
+"""By file name. None for a file that evalkit wrote but took no digest of: it may have been edited."""
+
+
+@dataclass(frozen=True)
+class Record:
+    purpose: str | None
+    """What the folder holds, such as `results`. None if the record is damaged."""
+    files: Digests | None = None
+    """None if it lists none: it is damaged, or evalkit 0.2 wrote it."""
+    keys: dict[str, str] = field(default_factory=dict)
+    """By file name: what a file that is slow to make was made from."""
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=1, sort_keys=True) + "\n"
+
+
+def read_record(folder: Path) -> Record | None:
+    """Folders are passed around, so a name that leads out of the folder is not believed."""
+    if not (folder / RECORD).is_file():
+        return None
+    text = (folder / RECORD).read_text(encoding="utf-8", errors="replace").strip()
+    if re.fullmatch("[a-z ]+", text):
+        return Record(text)
+    try:
+        record = pydantic.TypeAdapter(Record).validate_python(json.loads(text))
+    except ValueError:
+        return Record(None)
+    files = record.files and {name: digest for name, digest in record.files.items() if is_inside(name)}
+    return Record(record.purpose, files, record.keys)
