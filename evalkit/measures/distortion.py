@@ -14,6 +14,8 @@ from evalkit.samples import Features, Samples
 COEFFICIENTS = 12
 _LEAST_FRAMES = 3
 """Normalising fewer frames leaves only their signs."""
+_UNRELATED = 2
+"""The ratio of two normalised sequences that have no correlation."""
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,15 @@ class DistortionSums:
     error: tuple[float, ...] = (0.0,) * COEFFICIENTS
     reference: tuple[float, ...] = (0.0,) * COEFFICIENTS
     frames: int = 0
+    muted: int = 0
+    """Utterances whose processed version has nothing where the speech is."""
 
     def __add__(self, other: DistortionSums) -> DistortionSums:
         return DistortionSums(
             tuple(map(add, self.error, other.error, strict=True)),
             tuple(map(add, self.reference, other.reference, strict=True)),
             self.frames + other.frames,
+            self.muted + other.muted,
         )
 
     @property
@@ -58,8 +63,12 @@ class CleanCepstra:
             )
         if len(self.cepstra) < _LEAST_FRAMES or not self.cepstra.any():
             return DistortionSums()
-        error = _normalize(features[self.kept]) - self.cepstra
-        return DistortionSums(_sums_of_squares(error), _sums_of_squares(self.cepstra), len(self.cepstra))
+        cepstra, reference = _normalize(features[self.kept]), _sums_of_squares(self.cepstra)
+        if not cepstra.any():
+            # Silence has no variance to normalise. As zeros it would score 1, and beat speech in loud noise.
+            error = tuple(_UNRELATED * each for each in reference)
+            return DistortionSums(error, reference, len(cepstra), muted=1)
+        return DistortionSums(_sums_of_squares(cepstra - self.cepstra), reference, len(cepstra))
 
 
 def clean_cepstra(clean: Samples, rate: int) -> CleanCepstra:

@@ -9,7 +9,7 @@ from evalkit.measures.significance import interval
 from evalkit.report import layout
 from evalkit.report.comparisons import Ranking, noisy_or_all
 from evalkit.report.error_tables import ranking_scope
-from evalkit.report.measure_tables import mean_measure, measured_places
+from evalkit.report.measure_tables import failure_notes, measure_entry, measured_places
 from evalkit.report.outcomes import CDR, Place, System
 from evalkit.report.prediction import predictions, scale
 from evalkit.report.results import Results
@@ -91,6 +91,7 @@ def snr_charts(results: Results, recognizer: RecognizerInfo | None, test_set: st
     legend = legend_of(results, places, recognizer)
     quantity = results.metric if recognizer else "Distortion ratio"
     notes = ["Bars are 95% intervals."] * with_intervals + mark_notes(legend.values())
+    notes += [] if recognizer else failure_notes(results, [CDR], places)
     title = f"{quantity} against SNR"
     heading = layout.heading(results, title, title, recognizer, test_set, notes)
     y_label = f"{quantity} (%)" if recognizer else quantity
@@ -111,10 +112,12 @@ def prediction_chart(results: Results, recognizer: RecognizerInfo) -> Chart | No
         title = f"ρ = {number(found.overall, 2)}; within {number(found.within, 2)}"
         if series:
             panels.append(Panel(title, scale(found.measure).heading, series))
-    legend = legend_of(results, noisy_or_all(results.recognized(recognizer)), recognizer)
+    places = noisy_or_all(results.recognized(recognizer))
+    legend = legend_of(results, places, recognizer)
     notes = [
         "A point is one system in one condition. ρ is Spearman's correlation over all points, then its "
         "mean within a condition; +1 means that a better measure always goes with fewer errors.",
+        *failure_notes(results, results.measures, places),
         *mark_notes(legend.values()),
     ]
     title = f"{results.metric} against each measure"
@@ -155,6 +158,6 @@ def snr_panel(
             if with_intervals:
                 intervals = [interval(counts) if counts else (math.nan, math.nan) for counts in tallies]
         else:
-            y = [mean_measure(results, system, CDR, members) for members in levels]
+            y = [measure_entry(results, system, CDR, members).value for members in levels]
         series.append(Series(style_of(results, system), list(ticks), y, intervals))
     return Panel(title, "SNR (dB)", series, ticks, clean)

@@ -9,7 +9,7 @@ from evalkit.report.comparisons import group, noisy_or_all
 from evalkit.report.outcomes import Place, System
 from evalkit.report.results import Results
 from evalkit.report.table import Position, Table, best_rows, mark_notes
-from evalkit.report.wording import ABSENT, condition_name, level_name, number, setting_name
+from evalkit.report.wording import ABSENT, FAILED, condition_name, level_name, number, setting_name
 from evalkit.results.records import CLEAN, RecognizerInfo
 
 Columns = Mapping[str, Sequence[Place]]
@@ -25,6 +25,11 @@ class Entry:
     value: float = math.nan
     mark: str = ""
     detail: str = ""
+
+    @property
+    def contender(self) -> float:
+        """The value, if it may be marked best."""
+        return self.value if math.isfinite(self.value) and self.mark != FAILED else math.nan
 
 
 def heading(
@@ -119,7 +124,7 @@ def fill(
                 rows[row].append(found.mark + number(found.value, decimals) if found else "")
                 if found and found.detail:
                     details[row, position] = found.detail
-            values = [round(found.value, decimals) for found in entries if found]
+            values = [round(found.contender, decimals) for found in entries if found]
             bold |= {(top + row, position) for row in best_rows(values, highest)}
     notes = [*empty.footnotes, *mark_notes(row[named] for row in rows)]
     if AVERAGE in columns and CLEAN in columns:

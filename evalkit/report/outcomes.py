@@ -11,6 +11,7 @@ import numpy as np
 
 from evalkit.digests import digest
 from evalkit.errors import EvalkitError
+from evalkit.measures.means import Mean, count_muted, mean_of
 from evalkit.measures.significance import Tally, tally
 from evalkit.measures.states import pooled
 from evalkit.results.records import CLEAN, Cell, Condition, Distortion, EnhancerInfo, Run, StateStatistics
@@ -69,14 +70,6 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Mean:
-    """A measure over the utterances of a cell for which it is defined."""
-
-    value: float
-    undefined: int
-
-
-@dataclass(frozen=True)
 class Spoken:
     """An example utterance in a cell."""
 
@@ -109,7 +102,6 @@ class Outcome:
 
 
 def condense(cell: Cell, run: Run, folder: Path) -> Outcome:
-    _check(cell, run, folder)
     heard = {info.name: cell.condition.noise in info.heard_noises for info in run.recognizers}
     # Every cell names the same speakers, and a corpus without speakers has one for each utterance.
     speakers = [sys.intern(speaker) for speaker in cell.speakers]
@@ -127,11 +119,6 @@ def condense(cell: Cell, run: Run, folder: Path) -> Outcome:
             digest=digest([text is None for text in found.hypotheses], counts),
             source=folder,
         )
-    measures = {name: _mean(values) for name, values in cell.measures.items()}
-    if cell.distortion:
-        measures = {CDR: Mean(_distortion_ratio(cell.distortion), 0), **measures}
-    if cell.states:
-        measures[LIKELIHOOD] = Mean(float(pooled(cell.states)["likelihood"].mean()), 0)
     wanted = {example.utterance for example in run.examples if example.test_set == cell.test_set}
     return Outcome(
         Place(cell.test_set, cell.condition),
@@ -142,7 +129,7 @@ def condense(cell: Cell, run: Run, folder: Path) -> Outcome:
         digest(cell.utterances, cell.speakers),
         scores,
         cell.distortion,
-        measures,
+        _means(cell),
         cell.rescaled,
         cell.length_adjusted,
         {name: _spoken(cell, row) for row, name in enumerate(cell.utterances) if name in wanted},
@@ -150,7 +137,7 @@ def condense(cell: Cell, run: Run, folder: Path) -> Outcome:
     )
 
 
-def _check(cell: Cell, run: Run, folder: Path) -> None:
+def check_cell(cell: Cell, run: Run, folder: Path) -> None:
     columns: list[Sequence[object]] = [cell.speakers, cell.references, *cell.measures.values()]
     columns += [column for found in cell.recognitions.values() for column in vars(found).values()]
     damaged = f"{folder} is damaged: a cell of '{cell.enhancer.name}'"
@@ -160,10 +147,16 @@ def _check(cell: Cell, run: Run, folder: Path) -> None:
         raise EvalkitError(f"{damaged} has results of a recogniser that the run does not list.")
 
 
-def _mean(values: Sequence[float | None]) -> Mean:
-    array = np.array(values, dtype=np.float64)
-    defined = array[np.isfinite(array)]
-    return Mean(float(defined.mean()) if len(defined) else math.nan, len(array) - len(defined))
+def _means(cell: Cell) -> dict[str, Mean]:
+    means = {name: mean_of(name, values) for name, values in cell.measures.items()}
+    muted = max(cell.distortion.muted if cell.distortion else 0, count_muted(cell.measures))
+    if cell.distortion:
+        means = {CDR: Mean(_distortion_ratio(cell.distortion), failed=muted), **means}
+    if cell.states:
+        # Silence has no variance, which the likelihood rewards. So a muted utterance has none.
+        likelihood = float(pooled(cell.states)["likelihood"].mean()) * (1 - muted / len(cell.utterances))
+        means[LIKELIHOOD] = Mean(likelihood, failed=muted)
+    return means
 
 
 def coefficient_ratios(distortion: Distortion) -> list[float]:

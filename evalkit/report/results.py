@@ -1,7 +1,7 @@
 """The results of one or more runs, ready for tables, figures and tests."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.measures.significance import Tally, pool
 from evalkit.report.joining import Source, join
-from evalkit.report.outcomes import Outcome, Place, System, condense
+from evalkit.report.outcomes import Outcome, Place, System, check_cell, condense
 from evalkit.report.wording import HEARD, ORACLE, kilohertz, metric_name
-from evalkit.results.records import RecognizerInfo, Run
+from evalkit.results.first_format import Defined, defined_for_any, upgrade
+from evalkit.results.records import Cell, RecognizerInfo, Run
 from evalkit.results.store import read_cells, read_run
 
 if TYPE_CHECKING:
@@ -151,13 +152,25 @@ def load_results(folders: Sequence[Path], baseline: str | None = None) -> Result
         raise EvalkitError("Name at least one run's folder.")
     distinct = {Path(folder).resolve(): Path(folder) for folder in folders}
     sources = [Source(folder, read_run(folder)) for folder in distinct.values()]
-    outcomes = join([(source, _read_outcomes(source)) for source in sources])
+    # Format 1 needs a look at every system's cells before any of its own can be read rightly.
+    old = any(source.run.format_version == 1 for source in sources)
+    defined = defined_for_any(cell for source in sources for cell in _cells(source)) if old else {}
+    outcomes = join([(source, _read_outcomes(source, defined)) for source in sources])
     systems = list(outcomes)
     return Results(sources, outcomes, _recognizers(sources), _baseline(systems, baseline, sources[0].run))
 
 
-def _read_outcomes(source: Source) -> list[Outcome]:
-    return [condense(cell, source.run, source.folder) for cell in read_cells(source.folder, source.run)]
+def _cells(source: Source) -> Iterator[Cell]:
+    for cell in read_cells(source.folder, source.run):
+        check_cell(cell, source.run, source.folder)
+        yield cell
+
+
+def _read_outcomes(source: Source, defined: Defined) -> list[Outcome]:
+    cells = _cells(source)
+    if source.run.format_version == 1:
+        cells = (upgrade(cell, defined) for cell in cells)
+    return [condense(cell, source.run, source.folder) for cell in cells]
 
 
 def _recognizers(sources: Sequence[Source]) -> list[RecognizerInfo]:

@@ -60,22 +60,24 @@ def wer_sheet(results: Results) -> Sheet:
 def distortion_sheet(results: Results) -> Sheet:
     rows = (
         cell_row(results, system, outcome)
-        | {"cdr": outcome.measures[CDR].value, "frames": outcome.distortion.frames}
+        | {"cdr": outcome.measures[CDR].value, "failed": outcome.measures[CDR].failed}
+        | {"frames": outcome.distortion.frames}
         | dict(zip(_COEFFICIENTS, coefficient_ratios(outcome.distortion), strict=False))
         for system, outcome in results.cells
         if outcome.distortion
     )
-    return Sheet([*f"{_KEYS} cdr {_AXES} heard_noise {_REST} frames".split(), *_COEFFICIENTS], rows)
+    return Sheet([*f"{_KEYS} cdr {_AXES} heard_noise {_REST} frames".split(), *_COEFFICIENTS, "failed"], rows)
 
 
 def measures_sheet(results: Results) -> Sheet:
     rows = (
         cell_row(results, system, outcome)
         | {"measure": name, "mean": mean.value, "undefined": mean.undefined}
+        | {"failed": mean.failed, "infinite": mean.infinite}
         for system, outcome in results.cells
         for name, mean in outcome.measures.items()
     )
-    return Sheet(f"{_KEYS} measure mean undefined {_AXES} heard_noise {_REST}".split(), rows)
+    return Sheet(f"{_KEYS} measure mean undefined {_AXES} heard_noise {_REST} failed infinite".split(), rows)
 
 
 def states_sheet(results: Results) -> Sheet:

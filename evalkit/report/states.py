@@ -10,7 +10,8 @@ import numpy as np
 from evalkit.measures.states import LEAST_FRAMES, pooled
 from evalkit.report import layout
 from evalkit.report.charts import Chart, Panel, Series, style_of
-from evalkit.report.outcomes import Place, System
+from evalkit.report.measure_tables import failure_notes, measure_entry
+from evalkit.report.outcomes import LIKELIHOOD, Place, System
 from evalkit.report.results import Results
 from evalkit.report.table import Table, best_rows, mark_notes
 from evalkit.report.wording import condition_name, number
@@ -76,7 +77,7 @@ def state_chart(
     rows = [pooled(found[system])[key].round(5).tolist() for system in shown]
     panels.append(panel(f"All {len(clean.names)} states", y_label, [float(key != "shift")] * _DRAWN, rows))
     legend = {style_of(results, s): labels[s] + results.marks(s, [place]) for s in shown}
-    notes += mark_notes(legend.values())
+    notes += failure_notes(results, [LIKELIHOOD], [place]) + mark_notes(legend.values())
     title = f"{title}, {condition_name(place.condition)}"
     heading_table = layout.heading(results, title, name, None, place.test_set, notes)
     return Chart(heading_table, "lines", "", {_CLEAN_STYLE: "Clean"} | legend, panels)
@@ -89,15 +90,20 @@ def state_table(
     labels = {s: label for s, label in (labels or {s: s.label for s in found}).items() if s in found}
     sizes = [pooled(found[system]) for system in labels]
     columns = [[math.sqrt(np.mean(each[key] ** 2)) for each in sizes] for key in ("shift", "deviation")]
-    columns.append([float(each["likelihood"].mean()) for each in sizes])
+    likelihoods = [measure_entry(results, system, LIKELIHOOD, [place]) for system in labels]
     rows = [
-        [label + results.marks(system, [place]), *(number(column[row], 3) for column in columns)]
+        [
+            label + results.marks(system, [place]),
+            *(likelihoods[row].mark + number(column[row], 3) for column in columns),
+            likelihoods[row].mark + number(likelihoods[row].value, 3),
+        ]
         for row, (system, label) in enumerate(labels.items())
     ]
     notes = [
         f"{_METHOD} Over c1 to c12 and all states of words, weighted by frames. Shift and deviation are "
         "root mean squares, in clean deviations. The expected likelihood is Breithaupt and Martin's (2): "
         "1 for clean speech.",
+        *failure_notes(results, [LIKELIHOOD], [place]),
         *mark_notes(row[0] for row in rows),
     ]
     where = condition_name(place.condition)
@@ -107,7 +113,7 @@ def state_table(
         ),
         header=["System", "Shift of the mean", "Deviation", "Expected likelihood"],
         rows=rows,
-        bold=frozenset((row, 3) for row in best_rows(columns[2], highest=True)),
+        bold=frozenset((row, 3) for row in best_rows([each.contender for each in likelihoods], highest=True)),
     )
 
 

@@ -8,7 +8,7 @@ from evalkit.errors import abridge
 from evalkit.measures.significance import FEWEST_SPEAKERS
 from evalkit.report.comparisons import BETTER, TOO_FEW, UNDECIDED, WORSE, Ranking, Standing, noisy_or_all
 from evalkit.report.error_tables import ranking_scope
-from evalkit.report.measure_tables import mean_measure, measured_places
+from evalkit.report.measure_tables import failure_counts, measure_entry, measured_places
 from evalkit.report.outcomes import CDR
 from evalkit.report.results import Results
 from evalkit.report.table import mark_notes
@@ -125,10 +125,10 @@ def _range(low: float, high: float) -> str:
 def _distortion_sentence(results: Results) -> str:
     opening = f"On {results.corpus_title}, no recogniser was run"
     places = noisy_or_all(measured_places(results, CDR))
-    ratios = {system: mean_measure(results, system, CDR, places) for system in results.systems if places}
+    ratios = {system: measure_entry(results, system, CDR, places).contender for system in results.systems}
     defined = [system for system, ratio in ratios.items() if not math.isnan(ratio)]
     if not defined:
-        return f"{opening}, and no system has a distortion ratio in every condition."
+        return f"{opening}, and no system has a distortion ratio in every condition and utterance."
     best = min(defined, key=ratios.__getitem__)
     return (
         f"{opening}; {results.marked(best, places)} has the lowest cepstral distortion ratio "
@@ -144,6 +144,8 @@ def _warnings(results: Results) -> Iterator[str]:
         yield f"{count(len(cells), 'cell')} failed ({abridge(systems)})."
     if missing := sum(score.missing for each in outcomes for score in each.scores.values()):
         yield f"{count(missing, 'missing hypothesis', 'missing hypotheses')} counted as deletions."
+    if muted := failure_counts(results, results.measures, results.places):
+        yield f"Muted, or left with nothing to measure: {muted}."
     if rescaled := sum({each.place: each.rescaled for each in outcomes}.values()):
         yield f"{count(rescaled, 'mixture')} scaled down so as not to clip, at the same SNR."
     if adjusted := sum(each.length_adjusted for each in outcomes):

@@ -11,6 +11,7 @@ HEARD = "‡"
 BETTER = "↓"
 WORSE = "↑"
 ABSENT = "–"
+FAILED = "*"
 
 MARKS = {
     ORACLE: "Used the true noise, which no real system has.",

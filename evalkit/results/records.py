@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CLEAN = "clean"
 
 
@@ -67,6 +67,8 @@ class Distortion:
     error: list[float]
     reference: list[float]
     frames: int
+    muted: int = 0
+    """Utterances that the enhancer left nothing of."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,9 @@ class StateStatistics:
 class Cell:
     """One enhancer in one condition on one test set."""
 
+    # JSON has no number for infinity.
+    __pydantic_config__ = {"ser_json_inf_nan": "strings"}  # noqa: RUF012
+
     test_set: str
     condition: Condition
     enhancer: EnhancerInfo
@@ -101,7 +106,7 @@ class Cell:
     """By recogniser name."""
     distortion: Distortion | None = None
     measures: dict[str, list[float | None]] = field(default_factory=dict)
-    """By measure, for each utterance. None where it is undefined."""
+    """By measure, for each utterance. None where the reference leaves it undefined; it may be infinite."""
     states: StateStatistics | None = None
     rescaled: int = 0
     """Mixtures that were scaled down so as not to clip."""

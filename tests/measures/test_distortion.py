@@ -40,7 +40,8 @@ def test_landmarks_of_the_ratio(speech):
     clean = clean_cepstra(speech, 8000)
     assert clean.compare(speech).ratio == 0
     assert clean.compare(speech / 2).ratio == pytest.approx(0, abs=1e-6)
-    assert clean.compare(np.zeros_like(speech)).ratio == 1
+    muted = clean.compare(np.zeros_like(speech))
+    assert (muted.ratio, muted.muted, muted.frames) == (2, 1, clean.compare(speech).frames)
     assert clean.compare(NOISE[: len(speech)]).ratio == pytest.approx(2, abs=0.3)
 
 

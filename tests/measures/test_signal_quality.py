@@ -1,12 +1,17 @@
+import dataclasses
+import math
 import sys
 
 import numpy as np
 import pystoi
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
 from evalkit import EvalkitError, mix
 from evalkit.audio.resample import resample
+from evalkit.measures.means import mean_of
 from evalkit.measures.signal_quality import MEASURES, measure, require_measures
 
 BUILT_IN = [name for name in MEASURES if name != "pesq"]
@@ -53,7 +58,7 @@ def test_the_split_matches_least_squares(mixture):
 def test_an_unprocessed_mixture_has_no_artifacts(mixture, channel, rate):
     mixed = mix(resample(mixture.speech, 8000, rate).astype(np.float32), NOISE, 5, rate, channel=channel)
     values = measure(["snr_out", "sar"], mixed.samples, mixed.reference, mixed.noise, rate)
-    assert values == {"snr_out": pytest.approx(5, abs=0.3), "sar": None}
+    assert values == {"snr_out": pytest.approx(5, abs=0.3), "sar": math.inf}
 
 
 def test_without_noise_all_error_is_artifacts(mixture):
@@ -71,22 +76,51 @@ def test_pesq(mixture):
     samples, speech = mixture.samples, mixture.speech
     assert measure(["pesq"], samples, speech, None, 8000) == {"pesq": pesq(8000, speech, samples, "nb")}
     assert measure(["pesq"], samples[5000:5800], speech[5000:5800], None, 8000) == {"pesq": None}
-    assert measure(["pesq"], 0 * samples, speech, None, 8000) == {"pesq": None}
+    assert measure(["pesq"], 0 * samples, speech, None, 8000) == {"pesq": 1}
+    assert measure(["pesq"], np.zeros(800), speech[5000:5800], None, 8000) == {"pesq": None}
 
 
 @pytest.mark.filterwarnings("error")
-def test_undefined_values_are_none(mixture):
+@pytest.mark.parametrize("rate", [8000, 16000])
+def test_the_reference_alone_decides_what_is_undefined(mixture, rate):
     speech, noise, silence = mixture.speech, mixture.noise, np.zeros_like(mixture.speech)
+    brief = np.pad(speech[5000:5800], (0, len(speech) - 800))
+    for reference, added, undefined in [
+        (speech, noise, set()),
+        (silence, noise, set(BUILT_IN)),
+        (speech, silence, {"segsnr_gain", "snr_out"}),
+        (speech, None, {"segsnr_gain", "snr_out", "sar"}),
+        (brief, noise, {"stoi"}),
+        (speech[5000:5100], noise[:100], set(BUILT_IN) - {"si_sdr"}),
+    ]:
+        hiss = NOISE[: len(reference)]
+        for output in (0 * hiss, hiss, 1e-12 * hiss, 0 * hiss + 0.1, reference, 2 * reference):
+            values = measure(BUILT_IN, output, reference, added, rate)
+            assert {name for name, value in values.items() if value is None} == undefined
 
-    def defined(*signals):
-        return {name for name, value in measure(BUILT_IN, *signals, 8000).items() if value is not None}
 
-    assert defined(noise, silence, noise) == set()
-    assert defined(speech, speech, silence) == {"stoi"}
-    assert defined(silence, speech, noise) == {"segsnr", "segsnr_gain"}
-    assert defined(mixture.samples, speech, None) == {"segsnr", "si_sdr", "stoi"}
-    assert defined(NOISE[:100] + 1, np.ones(100), NOISE[:100]) == {"si_sdr"}
-    assert "stoi" not in defined(noise, np.pad(speech[5000:5800], (0, len(speech) - 800)), noise)
+@pytest.mark.parametrize("gain", [0, 1e-6])
+def test_a_muted_output_has_the_worst_of_every_measure(mixture, gain):
+    values = measure(BUILT_IN, gain * mixture.samples, mixture.speech, mixture.noise, 8000)
+    assert values == dict.fromkeys(BUILT_IN, -90) | {"stoi": 0}
+
+
+def test_one_perfect_frame_does_not_make_segmental_snr_infinite():
+    reference = np.ones(512)
+    value = measure(["segsnr"], reference + np.repeat([0, 0.1], 256), reference, None, 8000)["segsnr"]
+    assert value == pytest.approx((90 + 20) / 2)
+
+
+@given(st.lists(st.floats(-90, 90) | st.sampled_from([None, math.inf]), min_size=1), st.data())
+def test_muting_an_utterance_never_raises_a_mean(values, data):
+    index = data.draw(st.integers(0, len(values) - 1))
+    muted = [-90.0 if at == index and value is not None else value for at, value in enumerate(values)]
+    assert not mean_of("sar", muted).value > mean_of("sar", values).value + 1e-9
+
+
+def test_an_untouched_utterance_counts_as_the_highest_of_the_others():
+    assert dataclasses.astuple(mean_of("sar", [None, -90.0, 10.0, 20.0, math.inf])) == (-10, 1, 1, 1)
+    assert mean_of("sar", [None, math.inf]).value == math.inf
 
 
 def test_values_do_not_depend_on_blas_threads(mixture):

@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evalkit.report.measure_tables import measures_table
 from evalkit.report.prediction import predictions, spearman
 from evalkit.report.results import load_results
-from tests.report.made_up_runs import BAD, GMM, conditions, make_run
+from tests.report.made_up_runs import GMM, conditions, make_run
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=3, max_size=20))
@@ -30,15 +29,3 @@ def test_a_measure_that_only_follows_snr_is_exposed_within_conditions(tmp_path):
     assert si_sdr.overall > 0.4
     assert (si_sdr.within, si_sdr.agreement) == (-1, 0)
     assert (distortion.within, distortion.agreement, distortion.conditions) == (1, 100, 6)
-
-
-def test_an_undefined_value_is_counted_and_never_zero(tmp_path):
-    def edit(cell):
-        values = [None] * 60 if cell.enhancer == BAD else [None] * 30 + [0.8] * 30
-        return dataclasses.replace(cell, measures={"stoi": values}, distortion=None)
-
-    results = load_results([make_run(tmp_path, edit=edit)])
-    table = measures_table(results, "test")
-    assert [row[1] for row in table.rows] == ["0.800", "0.800", "–"]
-    assert "undefined for 480 of 720" in table.footnotes[0]
-    assert [(len(each.points), each.undefined) for each in predictions(results, GMM)] == [(8, 4)]

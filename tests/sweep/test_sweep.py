@@ -93,7 +93,7 @@ def test_a_second_run_into_a_folder_leaves_nothing_of_the_first(run):
     out = run(limit=2, snrs=[5], out="out").out
     assert len(list(out.glob("cells/*"))) == 1
     assert not list(out.glob("examples/*"))
-    assert json.loads((out / "run.json").read_text())["format_version"] == 1
+    assert json.loads((out / "run.json").read_text())["format_version"] == 2
 
 
 def test_a_silent_utterance_stays_in_the_set(run, tmp_path):

@@ -1,6 +1,5 @@
 """Breithaupt and Martin's tables and figures."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +11,7 @@ from evalkit.report.accuracy_tables import mean_accuracy
 from evalkit.report.charts import Chart, Panel, Series
 from evalkit.report.comparisons import group, noisy_or_all
 from evalkit.report.layout import Entry
-from evalkit.report.measure_tables import mean_measure
+from evalkit.report.measure_tables import failure_notes, measure_entry
 from evalkit.report.outcomes import Place, System
 from evalkit.report.papers.parts import Exhibit, Group, assemble, published_columns, published_note
 from evalkit.report.results import Results
@@ -89,7 +88,7 @@ def table1(results: Results) -> Iterator[Table]:
         levels = dict(reversed(layout.by_level(places).items()))
         gains = {
             name: [
-                Entry(mean_measure(results, f.waveform, "segsnr_gain", at) if f.waveform else math.nan)
+                measure_entry(results, f.waveform, "segsnr_gain", at) if f.waveform else Entry()
                 for f in filters
             ]
             for name, at in levels.items()
@@ -105,9 +104,8 @@ def table1(results: Results) -> Iterator[Table]:
             }
             groups.append(Group(f"Paper: {key}", own, decimals, True, published=True))
         title = f"{_PAPER} Table 1: noise {'; '.join(layout.by_setting(places))}"
-        heading = layout.heading(
-            results, title, "paper table1", None, test_set, _notes(results, filters, "car noise")
-        )
+        notes = _notes(results, filters, "car noise") + failure_notes(results, ["segsnr_gain"], places)
+        heading = layout.heading(results, title, "paper table1", None, test_set, notes)
         yield assemble(heading, "Filter", _marked(results, filters, places), groups)
 
 

@@ -59,11 +59,11 @@ def assemble(heading: Table, corner: str, labels: Sequence[str], groups: Sequenc
     for group in groups:
         for name, values in group.columns.items():
             for row, each in enumerate(values):
-                rows[row].append(number(each.value, group.decimals) if each else "")
+                rows[row].append(each.mark + number(each.value, group.decimals) if each else "")
                 if each and each.detail:
                     details[row, len(header)] = each.detail
             if group.highest is not None:
-                rounded = [round(each.value, group.decimals) if each else math.nan for each in values]
+                rounded = [round(each.contender, group.decimals) if each else math.nan for each in values]
                 bold |= {(row, len(header)) for row in best_rows(rounded, group.highest)}
             header.append(name)
     theirs = sum(len(group.columns) for group in groups if group.published)

@@ -11,8 +11,8 @@ from evalkit.report import layout
 from evalkit.report.charts import Chart, Panel, Series, legend_of, snr_panel, style_of
 from evalkit.report.comparisons import noisy_or_all
 from evalkit.report.layout import Entry
-from evalkit.report.measure_tables import measures_table
-from evalkit.report.outcomes import Place, System, coefficient_ratios
+from evalkit.report.measure_tables import failure_notes, measure_entry, measures_table
+from evalkit.report.outcomes import CDR, Place, System, coefficient_ratios
 from evalkit.report.papers.parts import Exhibit, Group, assemble, error_rate, published
 from evalkit.report.papers.you_ma_tables import source_note, spelled_out
 from evalkit.report.results import Results
@@ -100,6 +100,7 @@ def distortion(results: Results) -> Iterator[Exhibit]:
             continue
         where = condition_name(place.condition)
         notes = [f"{next(iter(cells.values())).utterances:,} utterances in {where}. Lower is better."]
+        notes += failure_notes(results, [CDR], [place])
         labels = {s: spelled_out(s) + results.marks(s, [place]) for s in ratios}
         for figure, names in _DISTORTION_FIGURES.items():
             if shown := [s for s in ratios if s.info.name in names or s.info.name not in named]:
@@ -114,7 +115,7 @@ def distortion(results: Results) -> Iterator[Exhibit]:
                 yield Chart(heading, "lines", "", legend, [panel])
         title = "Distortion ratio behind You and Ma's Figures 3, 5 and 7"
         heading = layout.heading(results, title, "paper distortion", None, place.test_set, notes)
-        means = {"Mean of c1 to c12": [Entry(float(np.mean(each))) for each in ratios.values()]}
+        means = {"Mean of c1 to c12": [measure_entry(results, s, CDR, [place]) for s in ratios]}
         yield assemble(heading, "System", list(labels.values()), [Group("Ours", means, decimals=3)])
 
 
