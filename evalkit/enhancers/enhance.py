@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -57,9 +58,13 @@ def _system(enhancer: Spec, parameters: dict[str, Any]) -> System:
     plain = all(isinstance(value, str | int | float) for value in parameters.values())
     if plain and isinstance(enhancer, str) and enhancer in preset_files("enhancer"):
         return _packaged_system(enhancer, **parameters)
-    return resolve_enhancer(
+    system = resolve_enhancer(
         {**(enhancer if isinstance(enhancer, Mapping) else {"name": enhancer}), **parameters}
     )
+    if system.options.kind != "external":
+        return system
+    # It is loaded for this one call, so there is nothing for it to forget.
+    return replace(system, enhancer=replace(system.enhancer, keeps_state=False))  # type: ignore[type-var]
 
 
 @functools.lru_cache(maxsize=64, typed=True)

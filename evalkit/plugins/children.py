@@ -1,6 +1,5 @@
 """Persistent child processes for users' code, which may crash, hang, print or change global state."""
 
-import atexit
 import contextlib
 import logging
 import os
@@ -8,16 +7,16 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
 from evalkit.errors import EvalkitError
 from evalkit.plugins.endings import describe_ending, last_lines
-from evalkit.plugins.messages import Code, Failure, Profile, Reply, Request
+from evalkit.plugins.messages import Code, Failure, Order, Profile, Reply, Request
 
 LEAST_LOADING_TIMEOUT = 30.0
 """Importing a framework takes seconds, however quick each utterance is."""
@@ -29,7 +28,6 @@ _WATCHDOG = ("/bin/sh", "-c", 'read line; rm -rf -- "$1"; kill -s KILL 0', "watc
 _POLL_SECONDS = 0.2
 _TAIL_BYTES = 4000
 
-_children: dict[str, Child] = {}
 _log = logging.getLogger(__name__)
 
 
@@ -38,29 +36,55 @@ class Child:
 
     def __init__(self, code: Code, folder: Path, import_path: Sequence[str], timeout: float) -> None:
         self._code, self._folder, self._import_path, self._timeout = code, folder, import_path, timeout
-        self._lock = threading.RLock()
         self._cleanup = contextlib.ExitStack()
         self._profile: Profile | None = None
-        self._has_printed = False
+        self._has_printed = self._has_heard = False
+        self.name = code.target or "Your code"
+        self.can_fork = code.command is None and sys.platform == "linux"
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._profile is not None
 
     def describe(self) -> Profile:
-        with self._lock:
-            if self._profile is None:
-                try:
-                    self._start()
-                    self._profile = self._exchange(self._code, max(self._timeout, LEAST_LOADING_TIMEOUT))
-                except BaseException:
-                    self.close()
-                    raise
-            return self._profile
+        if self._profile is None:
+            try:
+                self._start()
+                self._profile = self._exchange(self._code)
+            except BaseException:
+                self.close()
+                raise
+        return self._profile
 
     def call(self, request: Request) -> Reply:
-        with self._lock:
-            self.describe()
-            return self._exchange(request, self._timeout)
+        self.describe()
+        self._has_heard = True
+        return self._exchange(request)
+
+    def reload(self, *, forks: bool) -> None:
+        """Have the next call go to code that has heard nothing."""
+        if self._has_heard or forks != self._code.forks:
+            self.close()
+        self._code = replace(self._code, forks=forks)
+
+    def save(self) -> bool:
+        """Make the present state the one that `restore` goes back to, if that is possible."""
+        self.describe()
+        return self._exchange(Order.SAVE)
+
+    def restore(self) -> None:
+        """Go back to the saved state, or else load the code again."""
+        if self._code.forks and self.is_loaded:
+            try:
+                self._exchange(Order.RESTORE)
+            except EvalkitError:
+                self.close()
+                raise
+        else:
+            self.reload(forks=self._code.forks)
 
     def close(self) -> None:
-        self._profile = None
+        self._profile, self._has_heard = None, False
         self._cleanup.close()
 
     def _start(self) -> None:
@@ -84,8 +108,9 @@ class Child:
         self._cleanup.callback(os.killpg, watchdog.pid, signal.SIGKILL)
         theirs.close()
 
-    def _exchange(self, message: Code | Request, timeout: float) -> Any:
-        doing = "while loading " if isinstance(message, Code) else ""
+    def _exchange(self, message: Code | Order | Request) -> Any:
+        doing = "" if isinstance(message, Request) else "while loading "
+        timeout = max(self._timeout, LEAST_LOADING_TIMEOUT) if doing else self._timeout
         try:
             self._connection.send(message)
             self._await_answer(timeout)
@@ -104,9 +129,7 @@ class Child:
             raise
         if (printed := self._take_output()) and not self._has_printed:
             self._has_printed = True
-            _log.info(
-                "%s printed this, and later output is not shown:%s", self._code.target or "Your code", printed
-            )
+            _log.info("%s printed this, and later output is not shown:%s", self.name, printed)
         if isinstance(answer, Failure):
             raise EvalkitError(answer.message)
         return answer
@@ -130,20 +153,3 @@ class Child:
         printed = self._output.read(_TAIL_BYTES)
         self._output.truncate(0)
         return last_lines(printed.decode(errors="replace"))
-
-
-def child_for(token: str, new: Child) -> Child:
-    """This process's child for `token`, which is `new` if there is none yet."""
-    return _children.setdefault(token, new)
-
-
-def close_child(token: str) -> None:
-    if child := _children.pop(token, None):
-        child.close()
-
-
-@atexit.register
-def close_all() -> None:
-    """End this process's children and free their models. Any later call loads its code again."""
-    for token in list(_children):
-        close_child(token)

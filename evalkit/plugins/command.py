@@ -56,7 +56,9 @@ class Command:
                 bits = None if self._code.bits == 32 else self._code.bits
                 write_audio(paths[name], signal / scale, request.rate, bits=bits)
             output = Path(folder, "output.wav" if self._code.product == "audio" else "output.txt")
-            printed = self._run({**self._code.parameters, **paths, "output": output, "rate": request.rate})
+            # Many programs take no seed beyond a signed 32-bit integer.
+            values = {"seed": request.seed % 2**31, **self._code.parameters, **paths}
+            printed = self._run(values | {"output": output, "rate": request.rate})
             if "output" not in self._placeholders:
                 return Reply(printed)
             if not output.is_file():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +21,13 @@ class Code:
     command: str | Sequence[str] | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
     bits: int = 16
+    forks: bool = False
+    """Whether the child may save its state, by forking."""
+
+
+class Order(Enum):
+    SAVE = auto()
+    RESTORE = auto()
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,8 @@ class Reply:
     output: Any
     """An array or a string. The child converts it, so that the parent never unpickles a user's type."""
     changed_input: bool = False
+    seconds: float = 0.0
+    """Of the child's CPU time."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What users' enhancers and recognisers share: where the code is, and how it is run."""
 
+import atexit
 import functools
 import sys
 import uuid
@@ -13,10 +14,14 @@ from pydantic import Field
 
 from evalkit.digests import digest
 from evalkit.errors import EvalkitError
-from evalkit.plugins.children import Child, child_for, close_child
+from evalkit.plugins.children import Child
+from evalkit.plugins.forgetting import Forgetful
 from evalkit.plugins.messages import Code, Product, Profile, Reply, Request
 from evalkit.plugins.pickling import PickledCallable
 from evalkit.samples import Samples
+
+_children: dict[str, Forgetful] = {}
+"""This process's, by token."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Plugin:
     """Seconds for one utterance."""
     bits: Literal[16, 24, 32] = 16
     """Of the WAV file that a command is given. 32 means floats."""
+    keeps_state: bool | None = None
+    """True: a new process for each utterance. False: one for all, unchecked. None: found out by trial."""
 
     _PRODUCT: ClassVar[Product]
     _SOURCES: ClassVar[tuple[str, ...]] = ("target", "function", "command")
@@ -47,7 +54,7 @@ class Plugin:
             )
         # Pickled copies keep these, and so find this instance's child in a worker.
         vars(self).update(_token=uuid.uuid4().hex, _folder=Path.cwd(), _import_path=tuple(map(str, sys.path)))
-        weakref.finalize(self, close_child, self.token)
+        weakref.finalize(self, _close_child, self.token)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"function": self._pickled_function, "_pickled_function": self._pickled_function}
@@ -81,8 +88,19 @@ class Plugin:
     def _code(self, function: Callable[..., Any] | None) -> Code:
         return Code(self._PRODUCT, self.target, function, self.command, self.parameters, self.bits)
 
-    def _child(self) -> Child:
+    def _child(self) -> Forgetful:
         code = self._code(self._pickled_function)
-        return child_for(
-            self.token, Child(code, self.working_folder, vars(self)["_import_path"], self.timeout)
-        )
+        child = Child(code, self.working_folder, vars(self)["_import_path"], self.timeout)
+        return _children.setdefault(self.token, Forgetful(child, self.keeps_state))
+
+
+def _close_child(token: str) -> None:
+    if child := _children.pop(token, None):
+        child.close()
+
+
+@atexit.register
+def close_all() -> None:
+    """End this process's children and free their models. Any later call loads its code again."""
+    for token in list(_children):
+        _close_child(token)

@@ -1,20 +1,20 @@
 """The child process: load a user's code once, then answer requests until the parent goes."""
 
 import contextlib
-import random
 import sys
+import time
 from dataclasses import replace
 from importlib.machinery import SourceFileLoader
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import CodeType
 
-import numpy as np
-
 from evalkit.errors import EvalkitError
+from evalkit.plugins.checkpoints import Checkpoints
 from evalkit.plugins.command import Command
-from evalkit.plugins.messages import Failure
+from evalkit.plugins.messages import Failure, Order, Reply, Request
 from evalkit.plugins.python_code import PythonCode, is_users
+from evalkit.plugins.seeding import Seeder
 
 
 def serve() -> None:
@@ -22,22 +22,40 @@ def serve() -> None:
     del sys.argv[1:]
     sys.path.append(str(Path.cwd()))
     _distrust_bytecode()
-    _seed(0)
+    code = connection.recv()
+    checkpoints, seed = Checkpoints(code.forks), Seeder()
+
+    def save_and_seed() -> None:
+        # If what follows starts threads, it is all that a restored child has to repeat.
+        checkpoints.save()
+        seed(0)
+
+    save_and_seed()
     try:
-        code = connection.recv()
-        run = PythonCode(code, lambda: _seed(0)) if code.command is None else Command(code, scratch)
+        run = PythonCode(code, save_and_seed) if code.command is None else Command(code, scratch)
     except EvalkitError as error:
         connection.send(Failure(str(error)))
         return
     connection.send(replace(run.profile, files=run.source_files()))
     with contextlib.suppress(EOFError):
         while True:
-            request = connection.recv()
-            _seed(request.seed)
-            try:
-                connection.send(run(request))
-            except EvalkitError as error:
-                connection.send(Failure(str(error)))
+            match connection.recv():
+                case Order.SAVE:
+                    connection.send(checkpoints.save())
+                case Order.RESTORE:
+                    # Its answer is whatever followed the last `save`.
+                    checkpoints.restore()
+                case request:
+                    seed(request.seed)
+                    connection.send(_answer(run, request))
+
+
+def _answer(run: PythonCode | Command, request: Request) -> Reply | Failure:
+    start = time.process_time()
+    try:
+        return replace(run(request), seconds=time.process_time() - start)
+    except EvalkitError as error:
+        return Failure(str(error))
 
 
 def _distrust_bytecode() -> None:
@@ -50,10 +68,3 @@ def _distrust_bytecode() -> None:
         return cached(self, fullname)
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-
-
-def _seed(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)

@@ -15,10 +15,9 @@ from evalkit.audio.resample import resample
 from evalkit.enhancers.external import guards
 from evalkit.enhancers.external.comparison import holds_other_noise
 from evalkit.errors import EvalkitError, unknown_name
-from evalkit.plugins.children import close_all
 from evalkit.plugins.messages import Profile, Reply, Request
 from evalkit.plugins.pickling import PickledCallable
-from evalkit.plugins.plugin import Plugin
+from evalkit.plugins.plugin import Plugin, close_all
 from evalkit.plugins.python_code import PythonCode
 from evalkit.samples import Samples
 
