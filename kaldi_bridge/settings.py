@@ -103,12 +103,15 @@ class AdaptSettings:
     """Fit to the posteriors of a lattice this deep. None takes the best path: faster, but worse in noise."""
     silence_weight: float = 0.01
     least_frames: float = 350
+    """With fewer frames of speech from a speaker, a GMM decodes with its unadapted twin, `final.alimdl`."""
     prior_frames: float = 100
-    ample_frames: float = 2000
+    """Frames of the average speaker that steady the transform of one who has said next to nothing."""
+    ample_frames: float = 1000
+    """Frames of speech at which that help has faded, and the transform is Kaldi's own."""
 
     def __post_init__(self) -> None:
-        _require_positive(self, "lattice_beam")
-        _require_positive(self, "passes", "silence_weight", or_zero=True)
+        _require_positive(self, "lattice_beam", "ample_frames")
+        _require_positive(self, "passes", "silence_weight", "least_frames", "prior_frames", or_zero=True)
 
 
 @dataclass(frozen=True)

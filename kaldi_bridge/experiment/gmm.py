@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.experiment import options
 from kaldi_bridge.experiment.options import Options, read_options
@@ -10,6 +12,7 @@ from kaldi_bridge.experiment.search import Search
 from kaldi_bridge.experiment.speaker import normalize_command
 from kaldi_bridge.folders import require_files
 from kaldi_bridge.runner import Runner
+from kaldi_bridge.tables import read_matrices
 
 SEARCH = Search(acoustic_scale=0.083333, beam=13.0, lattice_beam=6.0)
 _UNSUPPORTED = {"final.fmpe": "fMMI", "final.lvtln": "linear VTLN", "raw_trans.1": "fMLLR on raw MFCCs"}
@@ -107,6 +110,10 @@ class Fmllr:
             "gmm-post-to-gpost model/final.alimdl ark:plain ark:- ark:-",
             "gmm-est-fmllr-gpost --spk2utt=ark:spk2utt model/final.mdl ark:plain ark,s,cs:- ark:first",
         )
+        if _is_identity(runner.folder / "first"):
+            # The scripts would go on with final.mdl, which expects adapted features.
+            lattices = run("unadapted", _decode_command(self.search, "final.alimdl", "plain"))
+            return (runner.folder / "plain").read_bytes(), lattices
         apply("first", "half_adapted")
         undetermined = f"{self.search} --determinize-lattice=false"
         run("second_pass", _decode_command(undetermined, "final.mdl", "half_adapted", "lattices"))
@@ -124,6 +131,11 @@ class Fmllr:
             f"lattice-determinize-pruned {scale} --beam={self.search.lattice_beam} ark:- ark:-",
         )
         return (runner.folder / "adapted").read_bytes(), lattices
+
+
+def _is_identity(transforms: Path) -> bool:
+    """What Kaldi writes for a speaker with too little speech."""
+    return all(np.array_equal(matrix, np.eye(*matrix.shape)) for _, matrix in read_matrices(transforms))
 
 
 def _decode_command(search: Search | str, model: str, features: str, lattices: str = "-") -> str:

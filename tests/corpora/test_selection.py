@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.records import Corpus, ReadyMix, TestSet, TrainingSet, Utterance
-from evalkit.corpora.selection import fold, lend_speakers, sample
+from evalkit.corpora.selection import fold, lend_speakers, sample, with_context
 from tests.corpora.samples import refusal
 
 
@@ -73,3 +73,20 @@ def test_folds_test_every_speaker_once():
     assert len(tested) == len(set(tested)) == 30
     assert "too few" in refusal(fold, corpus(), 0, 16)
     assert "corpus.train" in refusal(lend_speakers, replace(corpus(), load_training=None))
+
+
+class TenSeconds(AudioSource):
+    def seconds(self):
+        return 10.0
+
+
+@given(st.lists(st.integers(1, 12), min_size=1, max_size=6), st.integers(1, 30), st.integers(0, 9))
+def test_each_sampled_speaker_has_a_minute_to_adapt_to_and_no_more(counts, limit, seed):
+    clean = [replace(utterance, audio=TenSeconds(Path("a.wav"))) for utterance in speech(counts)]
+    whole = TestSet("t", clean, [ReadyMix("car", 0, clean)])
+    few = with_context(sample(whole, limit, seed), whole, seed)
+    assert not set(few.context) & set(few.utterances)
+    assert few.ready_mixes[0].context == few.context
+    scored = Counter(utterance.speaker for utterance in few.utterances)
+    heard = Counter(utterance.speaker for utterance in [*few.utterances, *few.context])
+    assert heard == {name: max(count, min(6, counts[int(name[1:])])) for name, count in scored.items()}

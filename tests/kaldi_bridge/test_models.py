@@ -16,7 +16,7 @@ import pytest
 from kaldi_bridge import KaldiError
 from kaldi_bridge.alignment import align
 from kaldi_bridge.decoding import adapt, decode
-from kaldi_bridge.fmllr import accumulate
+from kaldi_bridge.fmllr import accumulate, average_speaker
 from kaldi_bridge.gmm_training import train_gmm
 from kaldi_bridge.graph import build_graph
 from kaldi_bridge.mixtures import read_mixtures
@@ -26,6 +26,7 @@ from kaldi_bridge.runner import Runner
 from kaldi_bridge.settings import AdaptSettings, SearchSettings, SmbrSettings
 from kaldi_bridge.smbr_training import train_smbr
 from kaldi_bridge.tables import Posteriors, integer_table, matrix_entry, read_integers, read_matrices
+from kaldi_bridge.transforms import transform
 from kaldi_bridge.transitions import read_transitions
 from tests.kaldi_bridge.toy_speech import GMM, LEXICON, NETWORK, accuracy, speak, tables, training_set
 
@@ -133,6 +134,35 @@ def test_a_speaker_does_not_depend_on_the_others(kaldi, gmm, graph, adapted, tmp
     for name, features in alone.items():
         np.testing.assert_array_equal(features, adapted[name])
         assert not np.allclose(features, gmm.project({name: FEATURES[name]})[0], atol=0.1)
+
+
+def test_a_speaker_with_little_speech_is_decoded_as_by_the_unadapted_model(kaldi, gmm, graph, tmp_path):
+    alone = {name: name for name in FEATURES}
+    adapted = adapt(kaldi, gmm, graph, FEATURES, alone, tmp_path)
+    decoded = decode(kaldi, gmm, graph, adapted, alone, tmp_path, timed=True)
+    twin = GmmModel(shutil.copytree(gmm.folder, tmp_path / "twin"))
+    shutil.copy(twin.folder / "final.alimdl", twin.folder / "final.mdl")
+    plain = {name: gmm.project({name: FEATURES[name]})[0] for name in FEATURES}
+    assert decoded == decode(kaldi, twin, graph, plain, alone, tmp_path, timed=True)
+    assert decoded != decode(kaldi, gmm, graph, plain, alone, tmp_path, timed=True)
+
+
+def test_the_average_speaker_is_what_the_unadapted_model_generates(gmm):
+    model, twin = (read_mixtures(gmm.folder / name) for name in ("final.mdl", "final.alimdl"))
+    shares, means, variances = twin.parameters()
+    assert np.add.reduceat(shares, twin.starts[:-1]) == pytest.approx(1, abs=1e-3)
+    random = np.random.default_rng(0)
+    drawn = random.choice(len(shares), 200_000, p=shares / shares.sum())
+    frames = random.normal(means[drawn], np.sqrt(variances[drawn])).astype(np.float32)
+    pdfs = Posteriors.of_path((np.searchsorted(twin.starts, drawn, "right") - 1).astype(np.int32))
+    expected = average_speaker(model, twin, np.arange(len(twin.starts) - 1))
+    sampled = accumulate(model, twin, frames, pdfs)
+    np.testing.assert_allclose(expected.best_transform(), sampled.best_transform(), atol=0.03)
+    # Features that were already transformed need only the rest of the way.
+    first = np.eye(model.dimension, model.dimension + 1) * 1.1 + 0.02
+    rest = sampled.after(first).best_transform()
+    whole = transform(frames[:50], sampled.best_transform())
+    np.testing.assert_allclose(transform(transform(frames[:50], first), rest), whole, atol=0.05)
 
 
 def test_skipped_utterances_are_named(kaldi, gmm, graph, tmp_path, caplog):

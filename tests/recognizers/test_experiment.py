@@ -88,6 +88,13 @@ def test_a_speaker_is_not_affected_by_others_or_by_audio_without_frames(kaldi, r
         assert np.array_equal(features, recognizer.features(crowd)[name])
 
 
+def test_a_speaker_with_little_speech_gets_the_unadapted_model(kaldi, recipe, copy, speech):
+    alone = dataclasses.replace(speech, speakers={name: name for name in SAMPLES})
+    heard = opened(kaldi, recipe / "exp/sat").recognize(alone, timed=True)
+    (copy / "exp/sat/final.alimdl").rename("exp/sat/final.mdl")
+    assert heard == opened(kaldi, "exp/sat").recognize(dataclasses.replace(alone, _shared={}), timed=True)
+
+
 def test_a_feature_enhancer_acts_on_fmllr_features_only(kaldi, recipe, speech):
     first = next(iter(SAMPLES))
     echo = dataclasses.replace(speech, feature_enhancer=lambda given: dict.fromkeys(given, given[first]))

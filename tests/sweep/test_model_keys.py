@@ -120,7 +120,7 @@ def test_mending_a_word_that_training_lacks_reaches_the_graph(trained, home):
 def test_the_weights_of_a_training_enhancer_are_in_the_key(home):
 
     def key_with_weights(seed):
-        speech = [np.random.default_rng(seed).normal(0, 0.1, 80_000).astype(np.float32).cumsum() / 100]
+        speech = [np.random.default_rng(seed).normal(0, 0.1, 200_000).astype(np.float32).cumsum() / 100]
         resolve_enhancer("lg_gmm", ()).enhancer.train(speech, 8000, 1, home / "weights")
         enhancer = {"name": "lg_gmm", "model": "weights"}
         return plan_training({"enhancer": enhancer}, systems().workshop, "").speech().key
