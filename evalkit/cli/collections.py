@@ -1,6 +1,7 @@
 """The speech that `enhance` and `features` take when it is more than one file."""
 
 import argparse
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +9,16 @@ from typing import TYPE_CHECKING
 
 from evalkit.cli.progress import progress_bar
 from evalkit.cli.settings import are_overrides, config_of
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, abridge
 
 if TYPE_CHECKING:
     from evalkit.corpora.records import Utterance
     from evalkit.storage.output import OutputFolder
 
-_MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl")
+log = logging.getLogger(__name__)
+
+_MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json", ".gz")
+_MIXING_KEYS = ("noise", "noises", "snrs", "channels", "rooms", "draws", "level")
 INPUTS = """\
 IN and OUT are two files, or IN is any of these and OUT becomes a Kaldi data directory:
   a manifest, a Kaldi data directory, a folder of audio, or the output of `evalkit mix`.
@@ -85,13 +89,20 @@ def _named_corpus(arguments: argparse.Namespace) -> _Parts:
     from evalkit.sweep.grid import folder_name
     from evalkit.sweep.material import open_corpus
 
+    keys = {word.partition("=")[0].lstrip("+").partition(".")[0] for word in arguments.paths}
+    if unused := [key for key in _MIXING_KEYS if key in keys]:
+        raise EvalkitError(f"This command does not mix, as {unused[0]} asks. Run `evalkit mix` first.")
+    if "enhancers" in keys:
+        raise EvalkitError("enhancers is for `evalkit run`. `evalkit enhance` takes one, as --enhancer NAME.")
+    if arguments.channel is not None:
+        raise EvalkitError("--channel is for files. A corpus takes corpus.channel.")
     config = config_of(arguments.paths)
     if config.out is None:
         raise EvalkitError("Name a folder for the output: out=DIR.")
     corpus = open_corpus(config)
     test_sets = corpus.test_sets
     for test_set in test_sets:
-        if not test_set.utterances:
+        if test_set.ready_mixes:
             raise EvalkitError(
                 f"Test set {test_set.name} comes mixed. Write it out with `evalkit mix` first."
             )
@@ -111,9 +122,22 @@ def _from_path(arguments: argparse.Namespace) -> _Parts:
     for table in (each for each in tables if is_current(each, source)):
         # evalkit's own manifest keeps ids that Kaldi's tables had to change, and survives a move.
         manifest = table.with_name("manifest.jsonl")
-        layout, root = ("manifest", manifest) if manifest.exists() else ("kaldi", table.parent)
+        is_export = manifest.exists() and table.with_name("utt2id").exists()
+        layout, root = ("manifest", manifest) if is_export else ("kaldi", table.parent)
         parts[table.parent.relative_to(source)] = _read(layout, root, arguments.channel)
+    if parts and Path() not in parts:
+        _name_strays(source, tables, parts)
     return out, None, parts or {Path(): _audio_files(source, arguments.channel)}
+
+
+def _name_strays(source: Path, tables: Sequence[Path], parts: dict[Path, Sequence[Utterance]]) -> None:
+    from evalkit.audio.folders import AUDIO_SUFFIXES, walk_files
+
+    folders = {table.parent for table in tables}
+    listed = {each.audio.path.resolve() for part in parts.values() for each in part}
+    loose = (file for file in walk_files(source) if folders.isdisjoint(file.parents))
+    if strays := [str(f) for f in loose if f.suffix.lower() in AUDIO_SUFFIXES and f.resolve() not in listed]:
+        log.warning("Only the data directories in %s are read, and not %s.", source, abridge(strays))
 
 
 def _read(layout: str, root: Path, channel: int | None) -> Sequence[Utterance]:
@@ -127,16 +151,22 @@ def _read(layout: str, root: Path, channel: int | None) -> Sequence[Utterance]:
 
 
 def _audio_files(folder: Path, channel: int | None) -> Sequence[Utterance]:
-    from evalkit.audio.folders import AUDIO_SUFFIXES, short_names, walk_files
+    """Every audio file, with its transcript if it has one."""
     from evalkit.audio.source import AudioSource
+    from evalkit.cache import default_cache
+    from evalkit.corpora.folder import scan_folder
+    from evalkit.corpora.listing import Listing, check_listing
     from evalkit.corpora.records import Utterance
 
-    names = short_names(
-        (file for file in walk_files(folder) if file.suffix.lower() in AUDIO_SUFFIXES), folder
-    )
-    if not names:
-        raise EvalkitError(f"There is no audio in {folder}.")
-    return [Utterance(name, name, "", AudioSource(file.absolute(), channel)) for file, name in names.items()]
+    doubts: list[str] = []
+    names, texts = scan_folder(folder.absolute(), doubts)
+    if doubts:
+        texts = {}
+        log.warning("The output gets no transcripts. %s", doubts[0])
+    utterances = [
+        Utterance(name, name, texts.get(name, ""), AudioSource(file, channel)) for file, name in names.items()
+    ]
+    return check_listing(Listing(folder, utterances), default_cache()).utterances
 
 
 def _own_rate(utterances: Sequence[Utterance]) -> int:

@@ -14,7 +14,7 @@ One file:
 A corpus, with the keys of `evalkit run`. It writes the very mixtures of that run, as Kaldi data directories:
   evalkit mix corpus=an4 noise=noisex92 noises=[white,f16] snrs=[10,0] out=mixed
 """
-_FILE_OPTIONS = ("snr", "seed", "rate", "level", "channel", "room", "noise_out", "bits")
+_FILE_OPTIONS = ("snr", "seed", "key", "rate", "level", "channel", "room", "noise_out", "bits")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("words", nargs="+", metavar="SPEECH NOISE OUT | KEY=VALUE")
     parser.add_argument("--snr", type=float, metavar="DB")
     parser.add_argument("--seed", type=int, help="picks the noise excerpt (default: 1)")
+    parser.add_argument("--key", help="picks it with the seed (default: taken from the speech)")
     parser.add_argument("--rate", type=int, help="resample both to this (default: the speech's own)")
     parser.add_argument("--level", help="the speech's level: rms (default) or p56")
     parser.add_argument("--channel", help="filter speech and noise: none (default), g712, mirs or telephone")
@@ -56,11 +57,15 @@ def _mix_file(arguments: argparse.Namespace) -> int:
     speech, noise, target = map(Path, arguments.words)
     for output in filter(None, (target, arguments.noise_out)):
         refuse_overwriting(output, speech, noise, arguments.room)
+    if arguments.noise_out and arguments.noise_out.resolve() == target.resolve():
+        raise EvalkitError(f"--noise-out would overwrite the mixture, {target}. Name another file.")
     rate = arguments.rate or AudioSource(speech).probe().rate
     signals = AudioSource(speech).load(rate), AudioSource(noise).load(rate)
     room = AudioSource(arguments.room).load(rate) if arguments.room else None
     chosen = {
-        key: value for key in ("seed", "level", "channel") if (value := getattr(arguments, key)) is not None
+        key: value
+        for key in ("seed", "key", "level", "channel")
+        if (value := getattr(arguments, key)) is not None
     }
     try:
         mixture = mix(*signals, arguments.snr, rate, room=room, **chosen)

@@ -43,7 +43,11 @@ def scan_folder(folder: Path, problems: list[str]) -> tuple[dict[Path, str], dic
     ids = short_names(audio_files(files), folder)
     if not ids:
         raise EvalkitError(f"There is no audio in {folder}.")
-    return ids, _read_transcripts(files, ids, problems)
+    try:
+        return ids, _read_transcripts(files, ids, problems)
+    except EvalkitError as error:
+        problems.append(str(error))
+        return ids, dict.fromkeys(ids.values(), "")
 
 
 def _read_transcripts(files: list[Path], ids: dict[Path, str], problems: list[str]) -> dict[str, str]:

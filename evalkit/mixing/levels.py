@@ -11,10 +11,28 @@ _HANGOVER = 0.2
 _MARGIN_DB = 15.9
 _TOLERANCE_DB = 0.5
 _THRESHOLDS = 2.0 ** np.arange(-15, 0)
+_HARMLESS_OFFSET = 0.01
+"""Of the power, or 0.04 dB. The mean of any stretch of sound is a little off zero."""
 
 
 def mean_square(samples: Samples) -> float:
     return float(np.square(samples, dtype=np.float64).sum()) / max(len(samples), 1)
+
+
+def without_offset(samples: Samples) -> Samples:
+    """The samples less their mean, which nobody hears. If that is negligible, the input itself."""
+    offset = float(samples.sum(dtype=np.float64)) / max(len(samples), 1)
+    if offset**2 <= _HARMLESS_OFFSET * mean_square(samples):
+        return samples
+    return samples - offset if np.ptp(samples) else np.zeros_like(samples)
+
+
+def speech_level(samples: Samples, rate: int) -> float:
+    """`active_power`, also of speech outside the meter's range. A sound too brief for it is all active."""
+    if power := active_power(samples, rate):
+        return power
+    peak = float(np.abs(samples).max(initial=0))
+    return peak and (active_power(samples / peak, rate) * peak**2 or mean_square(samples))
 
 
 def active_power(samples: Samples, rate: int) -> float:

@@ -6,11 +6,11 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from evalkit.digests import generator
+from evalkit.digests import digest, generator
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.mixing.channels import Channel, Filter, channel_filter, codec_error, reverberate
 from evalkit.mixing.excerpts import cut, draw_start
-from evalkit.mixing.levels import active_power, mean_square
+from evalkit.mixing.levels import mean_square, speech_level, without_offset
 from evalkit.samples import INT16_SCALE, Samples, check_samples
 
 Level = Literal["rms", "p56"]
@@ -50,24 +50,28 @@ def mix(
     rate: int,
     seed: int = 1,
     *,
-    key: str = "",
+    key: str | None = None,
     level: Level = "rms",
     channel: Channel = "none",
     room: Samples | None = None,
     noise_start: int | None = None,
+    speech_power: float | None = None,
 ) -> Mixture:
     """Add an excerpt of `noise` to `speech`.
 
     Parameters
     ----------
     speech, noise : floats at `rate`, full scale ±1. A noise shorter than the speech is looped.
+        A DC offset in either is removed.
     snr_db : the level of the speech over that of the excerpt.
     seed, key : together they choose the excerpt, which is the same for every SNR, level, channel and room.
+        The default key is taken from the speech, so that each utterance gets an excerpt of its own.
     level : `rms` takes the speech's power over the whole utterance, `p56` its active level. With `p56` and
         the channel `g712` or `mirs`, both levels are taken through G.712, as in Aurora-2.
     channel : what speech and noise both go through.
     room : an impulse response at `rate`, for the speech alone.
     noise_start : where the excerpt starts, in place of a random choice.
+    speech_power : the speech's level as a mean square, in place of measuring it.
 
     Raises
     ------
@@ -78,15 +82,21 @@ def mix(
         raise unknown_name("level", level, LEVELS)
     if not abs(snr_db) <= _MOST_SNR_DB:
         raise EvalkitError(f"snr_db must be within ±{_MOST_SNR_DB} dB, not {snr_db}.")
-    dry, source = check_samples(speech, "speech"), np.asarray(noise)
+    given, source = check_samples(speech, "speech"), np.asarray(noise)
+    dry = without_offset(given)
     line = channel_filter(channel, rate)
     meter = channel_filter("g712", rate) if (level, channel) == ("p56", "mirs") else line
 
     heard = dry if room is None else reverberate(dry, room)
     sent = line(heard)
-    speech_power = _speech_power(sent if meter is line else meter(heard), rate, level)
+    if speech_power is None:
+        speech_power = _speech_power(sent if meter is line else meter(heard), rate, level)
+    elif not 0 < speech_power < np.inf:
+        raise EvalkitError(f"speech_power must be above 0, not {speech_power}.")
 
     if noise_start is None:
+        if key is None:  # Where the speech rises does not depend on its gain, offset or type.
+            key = digest(np.diff(given) > 0)
         noise_start = draw_start(source, len(dry), generator("noise excerpt", seed, key))
     elif source.ndim != 1 or not 0 <= noise_start < len(source):
         raise EvalkitError(f"noise_start={noise_start} is not a sample of a noise of shape {source.shape}.")
@@ -105,28 +115,30 @@ def transmit(
     speech: ArrayLike, rate: int, *, channel: Channel = "none", room: Samples | None = None
 ) -> Mixture:
     """The speech through a room and a channel as in `mix`, with no noise added."""
-    dry = check_samples(speech, "speech")
+    dry = without_offset(check_samples(speech, "speech"))
     line = channel_filter(channel, rate)
     reference = line(dry)
     sent = reference if room is None else line(reverberate(dry, room))
     return _combine(sent, np.zeros(len(dry)), reference, rate, channel, dry.dtype, None)
 
 
+def headroom(*signals: Samples, limit: float = 1) -> float:
+    """The gain, at most 1, with which each signal fits `limit` of a 16-bit file's range."""
+    peak = max(max(each.max(initial=0) / _HIGHEST_SAMPLE, -each.min(initial=0)) for each in signals)
+    return 1 / max(1.0, float(peak) / limit)
+
+
 def _speech_power(speech: Samples, rate: int, level: Level) -> float:
-    if not speech.any():
-        raise SilentSpeechError("The speech is silent, so it has no SNR.")
-    power = mean_square(speech) if level == "rms" else active_power(speech, rate)
+    power = mean_square(speech) if level == "rms" else speech_level(speech, rate)
     if not power:
-        raise SilentSpeechError(
-            "The speech is too quiet or too brief to have an active level. Use level=rms."
-        )
+        raise SilentSpeechError("The speech is silent, so it has no SNR.")
     return power
 
 
 def _filtered_excerpt(noise: Samples, start: int, length: int, line: Filter) -> Samples:
     """As if the whole noise had been filtered before it was cut."""
     margin = line.origin
-    return line(cut(noise, start - margin, length + 2 * margin))[margin : margin + length]
+    return line(without_offset(cut(noise, start - margin, length + 2 * margin)))[margin : margin + length]
 
 
 def _combine(
@@ -139,11 +151,32 @@ def _combine(
     noise_start: int | None,
 ) -> Mixture:
     # Each part must fit a 16-bit file too, and a part can peak above the sum.
-    parts = (speech + noise, speech, noise, reference)
-    peak = max(max(part.max(initial=0) / _HIGHEST_SAMPLE, -part.min(initial=0)) for part in parts)
-    scale = 1 / max(1.0, float(peak) / (_CODEC_LIMIT if channel == "telephone" else 1))
+    limit = _CODEC_LIMIT if channel == "telephone" else 1
+    scale = headroom(speech + noise, speech, noise, reference, limit=limit)
     speech, noise, reference = speech * scale, noise * scale, reference * scale
     if channel == "telephone":
-        noise += codec_error(speech + noise, rate)
+        noise = _coded_noise(speech, noise, rate)
     speech, noise = speech.astype(dtype), noise.astype(dtype)
     return Mixture(speech + noise, speech, noise, reference.astype(dtype), scale, noise_start)
+
+
+def _coded_noise(speech: Samples, noise: Samples, rate: int) -> Samples:
+    """The noise with the codec's error, turned down until the two are as powerful as it was alone."""
+    from scipy.optimize import brentq
+
+    if not (wanted := mean_square(noise)):
+        return codec_error(speech, rate)
+
+    def coded(gain: float, drive: float) -> Samples:
+        return gain * noise + codec_error(drive * (speech + gain * noise), rate) / drive
+
+    def excess(gain: float, drive: float) -> float:
+        return mean_square(coded(gain, drive)) / wanted - 1
+
+    # The codec's steps are coarse for quiet speech, which then goes through it at full level.
+    for drive in (1.0, _CODEC_LIMIT / float(np.abs(speech + noise).max())):
+        if excess(0, drive) < 0 < excess(2, drive):
+            return coded(brentq(excess, 0, 2, args=(drive,), xtol=1e-4), drive)
+    raise EvalkitError(
+        "The telephone's codec alone adds more noise than this SNR allows. Keep to 35 dB or less, or clean."
+    )

@@ -18,6 +18,8 @@ def split_noise(noise: Samples) -> tuple[Samples, Samples]:
     """
     starts = np.unique(np.linspace(0, len(noise), _BLOCKS, endpoint=False).astype(int))
     energy = np.add.reduceat(np.square(noise, dtype=np.float64), starts)
+    sums = np.add.reduceat(noise, starts, dtype=np.float64)
+    energy -= sums**2 / np.diff(starts, append=len(noise))  # An offset would pass for sound.
     audible = np.flatnonzero(energy > _AUDIBLE * energy.mean())
     if len(audible) < 2:
         return noise, noise[:0]

@@ -1,17 +1,25 @@
 """Make an utterance as it sounds in one condition."""
 
+import functools
 import logging
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from evalkit.corpora.records import Utterance
-from evalkit.mixing.mixture import SilentSpeechError, mix, transmit
+from evalkit.errors import EvalkitError
+from evalkit.mixing.channels import Channel
+from evalkit.mixing.levels import without_offset
+from evalkit.mixing.mixture import Mixture, SilentSpeechError, headroom, mix, transmit
+from evalkit.mixing.pairs import place_speech
 from evalkit.results.records import CLEAN, Condition
 from evalkit.samples import Samples
 
 log = logging.getLogger(__name__)
+
+_NOMINAL_SPEECH_DB = -26
+"""The level to which telephony's tests set speech."""
 
 
 @dataclass(frozen=True)
@@ -36,38 +44,58 @@ class Mixer:
     def __call__(self, utterance: Utterance, clean: Utterance | None = None) -> Heard:
         """`clean` is the clean version of an utterance that comes ready mixed."""
         speech = utterance.audio.load(self.rate)
-        if self.condition.premixed:
-            return self._ready_mixed(speech, clean)
-        condition = self.condition
-        mixture = None
-        if self.noise is not None and condition.snr_db is not None:
-            try:
-                mixture = mix(
-                    speech,
-                    self.noise,
-                    condition.snr_db,
-                    self.rate,
-                    self.seed,
-                    key=f"{utterance.id} {condition.noise} {condition.draw}",
-                    level=self.level,
-                    channel=condition.channel,  # type: ignore[arg-type]
-                    room=self.room,
-                )
-            except SilentSpeechError:
-                log.warning("%s is silent and has no SNR, so it is scored without noise.", utterance.id)
-        if mixture is None:
-            mixture = transmit(speech, self.rate, channel=condition.channel, room=self.room)  # type: ignore[arg-type]
+        try:
+            if self.condition.premixed:
+                return self._ready_mixed(utterance, speech, clean)
+            mixture = self._mixture(utterance, speech)
+        except EvalkitError as error:
+            raise EvalkitError(f"Utterance '{utterance.id}': {error}") from None
         return Heard(mixture.samples, mixture.reference, mixture.noise, mixture.scale != 1)
 
-    def _ready_mixed(self, samples: Samples, clean: Utterance | None) -> Heard:
+    def _mixture(self, utterance: Utterance, speech: Samples) -> Mixture:
+        condition = self.condition
+        channel = cast("Channel", condition.channel)
+        if self.noise is None or condition.snr_db is None:
+            return transmit(speech, self.rate, channel=channel, room=self.room)
+        key = f"{utterance.id} {condition.noise} {condition.draw}"
+        signals = speech, self.noise, condition.snr_db, self.rate, self.seed
+        mixed = functools.partial(mix, *signals, key=key, level=self.level, channel=channel, room=self.room)
+        try:
+            return mixed()
+        except SilentSpeechError:
+            log.warning(
+                "%s is silent, so it gets the noise that speech at %d dB of full scale would.",
+                utterance.id,
+                _NOMINAL_SPEECH_DB,
+            )
+            return mixed(speech_power=10 ** (_NOMINAL_SPEECH_DB / 10))
+
+    def _ready_mixed(self, utterance: Utterance, samples: Samples, clean: Utterance | None) -> Heard:
         if self.condition.noise == CLEAN:
             return Heard(samples, samples, np.zeros_like(samples))
-        reference = clean.audio.load(self.rate) if clean else None
-        if reference is None:
-            return Heard(samples)
-        if len(reference) != len(samples):
-            log.warning(
-                "%s is not as long as its clean version, so it has no signal measures.", clean and clean.id
+        samples = without_offset(samples)
+        scale = headroom(samples)
+        samples = samples * scale
+        if clean is None:
+            return Heard(samples, rescaled=scale != 1)
+        reference = self._speech_in(utterance, samples, clean, scale)
+        return Heard(samples, reference, samples - reference, scale != 1)
+
+    def _speech_in(self, utterance: Utterance, samples: Samples, clean: Utterance, scale: float) -> Samples:
+        speech = without_offset(clean.audio.load(self.rate)) * scale
+        placed = place_speech(speech, samples, self.rate)
+        may_be_buried = (self.condition.snr_db or 0) < 0 and len(speech) == len(samples)
+        if not placed.found and speech.any() and not may_be_buried:
+            raise EvalkitError(
+                f"nothing shows that {utterance.audio} holds the speech of {clean.audio}. "
+                "Pair it with its own clean version, or with none."
             )
-            return Heard(samples)
-        return Heard(samples, reference, samples - reference)
+        # Without the utterance's name, the log has one line for all that share a delay.
+        if placed.delay:
+            milliseconds = 1000 * placed.delay / self.rate
+            log.info(
+                "A clean version was moved by %+g ms to fit its noisy one.", float(f"{milliseconds:.2g}")
+            )
+        if placed.gain != 1:
+            log.info("Clean versions are scaled to the level that they have in the noisy ones.")
+        return placed.speech

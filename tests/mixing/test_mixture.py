@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from evalkit import EvalkitError, mix
@@ -31,14 +31,15 @@ def snr_db(speech, noise):
 def test_the_parts_add_up_to_the_named_snr_without_clipping(
     snr, gain, noise_length, dtype, channel, rate, reverberant
 ):
+    assume(channel != "telephone" or snr <= 35)
     speech, room = (gain * SPEECH).astype(dtype), generate_room(0.3, rate) if reverberant else None
     mixture = mix(speech, NOISE[:noise_length], snr, rate, channel=channel, room=room)
     np.testing.assert_array_equal(mixture.samples, mixture.speech + mixture.noise)
     for part in (mixture.samples, mixture.speech, mixture.noise, mixture.reference):
         assert (part.dtype, part.shape) == (dtype, speech.shape)
         assert np.abs(part).max() <= 1
-    if channel != "telephone":
-        assert snr_db(mixture.speech, mixture.noise) == pytest.approx(snr, abs=1e-4)
+    tolerance = 0.05 if channel == "telephone" else 1e-4
+    assert snr_db(mixture.speech, mixture.noise) == pytest.approx(snr, abs=tolerance)
     dry = transmit(speech, rate, channel=channel)
     np.testing.assert_allclose(mixture.reference / mixture.scale, dry.speech / dry.scale, atol=1e-6)
 
@@ -65,8 +66,35 @@ def test_the_telephone_adds_only_its_codec_error(rate):
         < snr_db(*(getattr(transmit(SPEECH, rate, channel="telephone"), p) for p in ("speech", "noise")))
         < 40
     )
-    mixture = mix(SPEECH, NOISE, 10, rate, channel="telephone")
-    assert snr_db(mixture.speech, mixture.noise) == pytest.approx(10, abs=0.05)
+    for gain in (1, 0.01):
+        mixture = mix(gain * SPEECH, NOISE, 30, rate, channel="telephone")
+        assert snr_db(mixture.speech, mixture.noise) == pytest.approx(30, abs=0.02)
+    with pytest.raises(EvalkitError, match="codec alone"):
+        mix(SPEECH, NOISE, 45, rate, channel="telephone")
+
+
+@given(speech_offset=st.floats(-0.5, 0.5), noise_offset=st.floats(-0.5, 0.5), p56=st.booleans())
+def test_an_offset_counts_as_neither_speech_nor_noise(speech_offset, noise_offset, p56):
+    mixture = mix(SPEECH + speech_offset, NOISE + noise_offset, 10, 8000, level="p56" if p56 else "rms")
+    speech, noise = (part - part.mean() for part in (mixture.speech, mixture.noise))
+    audible = (active_power(speech, 8000) if p56 else speech.var()) / noise.var()
+    assert 10 * np.log10(audible) == pytest.approx(10, abs=0.3 if p56 else 0.05)
+    assert abs(mixture.reference.mean()) < 0.11 * mixture.reference.std()
+
+
+def test_speech_beyond_the_meter_has_an_active_level():
+    speech = np.pad(SPEECH, 8000)
+    usual, quiet = (mix(gain * speech, NOISE, 10, 8000, level="p56") for gain in (1, 1e-4))
+    assert snr_db(quiet.speech, quiet.noise) == pytest.approx(snr_db(usual.speech, usual.noise), abs=0.2)
+    brief = mix(SPEECH[2000:2020], NOISE, 10, 8000, level="p56")
+    assert snr_db(brief.speech, brief.noise) == pytest.approx(10, abs=1e-6)
+
+
+def test_each_utterance_gets_its_own_excerpt_without_a_key():
+    utterances = np.random.default_rng(1).integers(-3000, 3000, (10, 4000)) / 32768
+    starts = [mix(speech, NOISE, 0, 8000).noise_start for speech in utterances]
+    assert len(set(starts)) == 10
+    assert mix(np.float32(0.3 * utterances[0] + 0.1), NOISE, 5, 8000).noise_start == starts[0]
 
 
 def test_the_excerpt_depends_on_seed_and_key_alone():
@@ -112,7 +140,7 @@ def test_clean_speech_passes_unchanged(speech):
 
 
 @pytest.mark.parametrize(
-    ("speech", "level"), [(np.zeros(99), "rms"), (np.zeros(0), "rms"), (SPEECH / 1e5, "p56")]
+    ("speech", "level"), [(np.zeros(99), "rms"), (np.zeros(0), "rms"), (np.full(99, 0.1), "p56")]
 )
 def test_silent_speech_has_its_own_error(speech, level):
     with pytest.raises(SilentSpeechError):
