@@ -10,7 +10,7 @@ DELAY = 2 * FRAME
 def denoise(samples, rate):
     pcm = np.rint(np.clip(samples, -1, 1) * 32767).astype(np.int16)
     pcm = np.pad(pcm, (0, DELAY + -len(pcm) % FRAME))
-    state = rnnoise.create()  # A new one each time: no utterance may depend on the one before.
+    state = rnnoise.create()
     frames = [rnnoise.process_mono_frame(state, frame)[0] for frame in pcm.reshape(-1, FRAME)]
     rnnoise.destroy(state)
     return np.concatenate(frames)[DELAY : DELAY + len(samples)] / 32767

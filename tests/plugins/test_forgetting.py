@@ -251,9 +251,8 @@ def test_a_streaming_denoiser_scores_as_its_stateless_twin_in_any_grid(run):
 
     def scores(enhancer, **settings):
         named = {"name": enhancer, "label": "Mine"}
-        results = run(enhancers=[named], measures=["si_sdr"], limit=4, **settings)
-        return results.measures.sort_values("snr_db").select_dtypes("number").dropna(axis=1).to_numpy()
+        return dict(run(enhancers=[named], limit=4, **settings).distortion[["snr_db", "cdr"]].to_numpy())
 
     expected = scores(lambda samples, rate: Streaming()(samples, rate), snrs=[0, 20])
-    np.testing.assert_array_equal(scores(Streaming(), snrs=[0, 20]), expected)
-    np.testing.assert_array_equal(scores(Streaming, snrs=[20, 0], jobs=2), expected)
+    assert scores(Streaming(), snrs=[0, 20]) == expected
+    assert scores(Streaming, snrs=[20, 0], jobs=2) == expected
