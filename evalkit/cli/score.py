@@ -10,7 +10,7 @@ from typing import get_args
 from rich.cells import cell_len
 
 from evalkit.measures.file_scores import FileScore, score_files
-from evalkit.measures.normalization import Normalization
+from evalkit.measures.normalization import DEFAULT_NORMALIZATION, Normalization
 from evalkit.measures.sclite import Alignment
 from evalkit.measures.scoring import ScoringSettings
 from evalkit.measures.transcript_files import Format
@@ -27,12 +27,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cer", action="store_true", help="count characters, not words")
     add("--alignments", action="store_true", help="show each utterance's alignment")
     add("--rules", choices=["auto", "plain", "hub5"], default="auto", help="auto: hub5 with an STM or a GLM")
-    add("--normalization", choices=get_args(Normalization), default="casefold", help="default: casefold")
+    add(
+        "--normalization",
+        choices=get_args(Normalization),
+        default=DEFAULT_NORMALIZATION,
+        help="default: %(default)s",
+    )
     add("--ref-format", choices=get_args(Format), help="default: from the name, or else the content")
     add("--hyp-format", choices=get_args(Format), help="likewise")
     parser.epilog = """examples:
   evalkit score data/test/text hypotheses.txt --alignments
-  evalkit score ref.trn whisper.trn --normalization no_punctuation
+  evalkit score ref.trn whisper.trn --cer
   evalkit score hub5e00.stm system.ctm --glm hub5.glm --json"""
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from evalkit.errors import EvalkitError, abridge, refuse_problems
 from evalkit.measures.glm import Glm, read_glm
-from evalkit.measures.hub5 import spread_evenly
+from evalkit.measures.hub5 import spread_evenly, unpunctuated_hypotheses, unpunctuated_references
 from evalkit.measures.nist import CtmWord, StmSegment, read_ctm, read_stm, side
-from evalkit.measures.normalization import warn_of_punctuation
+from evalkit.measures.normalization import stated_name, warn_of_punctuation
 from evalkit.measures.sclite import Alignment, align_segments
-from evalkit.measures.scoring import PlainScorer, ScoringSettings
+from evalkit.measures.scoring import ScoringSettings, plain_scorer
 from evalkit.measures.transcript_files import Format, detect_format, read_kaldi_text, read_trn
 from evalkit.measures.word_errors import ErrorCounts, Pair, align, count_errors, missing_hypotheses
 
@@ -57,20 +57,16 @@ def score_files(
     hub5 = settings.uses_hub5(timed or glm is not None)
     if not hub5 and (timed or glm):
         raise EvalkitError("STM, CTM and GLM files are for word errors by Hub5 rules, not for plain scoring.")
-    if hub5 and settings.normalization != "casefold":
-        raise EvalkitError(
-            f"Hub5 rules take their normalisation from the GLM: omit {settings.normalization}."
-        )
 
     if timed:
-        result = _score_timed(read_stm(reference), read_ctm(hypothesis), glm)
+        result = _score_timed(read_stm(reference), read_ctm(hypothesis), glm, settings)
     else:
         references, hypotheses = (
             read_trn(path) if kind == "trn" else read_kaldi_text(path)
             for path, kind in zip((reference, hypothesis), kinds, strict=True)
         )
         if hub5:
-            result = _score_hub5_texts(references, hypotheses, glm)
+            result = _score_hub5_texts(references, hypotheses, glm, settings)
         else:
             result = _score_plain(references, hypotheses, settings, alignments)
     if not result.total.words:
@@ -88,7 +84,7 @@ def _score_plain(
         _log.warning(
             "The references hold (optional) words or { alternatives }, which only Hub5 rules honour."
         )
-    scorer = PlainScorer(settings.unit, settings.normalization)
+    scorer = plain_scorer(settings, references.values())
     warn_of_punctuation(references.values(), hypotheses.values(), settings.normalization)
     counts, alignments = {}, {}
     for id, text in references.items():
@@ -105,7 +101,7 @@ def _kind(pair: Pair) -> str:
 
 
 def _score_hub5_texts(
-    references: Mapping[str, str], hypotheses: Mapping[str, str], glm: Path | None
+    references: Mapping[str, str], hypotheses: Mapping[str, str], glm: Path | None, settings: ScoringSettings
 ) -> FileScore:
     missing = missing_hypotheses(references, hypotheses)
     # Numbered channels keep ids apart that differ only in case.
@@ -114,21 +110,34 @@ def _score_hub5_texts(
         for number, (id, text) in enumerate(references.items(), 1)
     ]
     words = [word for s in segments for word in spread_evenly(hypotheses.get(s.recording, "").split(), s)]
-    return _score_hub5(segments, list(references), words, glm, missing)
+    return _score_hub5(segments, list(references), words, glm, settings, missing)
 
 
-def _score_timed(segments: list[StmSegment], words: list[CtmWord], glm: Path | None) -> FileScore:
+def _score_timed(
+    segments: list[StmSegment], words: list[CtmWord], glm: Path | None, settings: ScoringSettings
+) -> FileScore:
     names = [f"{s.recording} {s.channel} {s.speaker} {s.start:.3f}-{s.end:.3f}" for s in segments]
     refuse_problems("References", [f"{name} occurs {n} times" for name, n in Counter(names).items() if n > 1])
     heard = set(map(side, words))
     silent = (f"{s.recording} {s.channel}" for s in segments if side(s) not in heard and not s.ignored)
-    return _score_hub5(segments, names, words, glm, list(dict.fromkeys(silent)))
+    return _score_hub5(segments, names, words, glm, settings, list(dict.fromkeys(silent)))
 
 
 def _score_hub5(
-    segments: list[StmSegment], names: list[str], words: list[CtmWord], glm: Path | None, missing: list[str]
+    segments: list[StmSegment],
+    names: list[str],
+    words: list[CtmWord],
+    path: Path | None,
+    settings: ScoringSettings,
+    missing: list[str],
 ) -> FileScore:
-    by_number = align_segments(segments, words, read_glm(glm) if glm else Glm())
+    glm = read_glm(path) if path else Glm()
+    scoring = f"Hub5 rules (sclite, {glm.name})"
+    # NIST's rules fold case themselves, so casefold leaves them exactly as hubscr.pl applies them.
+    if settings.normalization == "no_punctuation":
+        segments, words = unpunctuated_references(segments, glm), unpunctuated_hypotheses(words, glm)
+        scoring += f", {stated_name(settings.normalization)}"
+    by_number = align_segments(segments, words, glm)
     alignments = {names[number]: by_number[number] for number in sorted(by_number)}
     counts = {name: alignment.counts for name, alignment in alignments.items()}
-    return FileScore(f"Hub5 rules (sclite, {glm.name if glm else 'no GLM'})", counts, missing, alignments)
+    return FileScore(scoring, counts, missing, alignments)

@@ -10,12 +10,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from evalkit.digests import digest
 from evalkit.errors import refuse_problems
 from evalkit.files import read_text
 
 _SECTION = re.compile(r';;\s*INPUT_DEPENDENT_APPLICATION\s*=\s*"([^"]*)"', re.IGNORECASE)
 _SWITCH = re.compile(r"\*\s*(copy_no_hit|case_sensitive)\W+(\w)", re.IGNORECASE)
+_DESCRIPTION = re.compile(r"\*\s*(name|desc|format|max_nrules)", re.IGNORECASE)
 _CONTEXT = re.compile(r'/(\s*\[[^\]]*\]\s*|[^/_\[\]]*)_[^\s\["]*(.*)')
+_ALTERNATIVES = re.compile(r'\{.*\}|\[.*\]|".*"')
 _INNER_HYPHEN = re.compile(r"([^( ])-(?=[^) ])")
 _OPTIONAL = re.compile(r"\(([^()]*)\)")
 
@@ -68,6 +71,10 @@ class Glm:
 
     reference: Rewriter = field(default_factory=Rewriter)
     hypothesis: Rewriter = field(default_factory=Rewriter)
+    name: str = "no GLM"
+    """What results call it: the file's name and a digest of its rules, which tells one edit from another."""
+    words: frozenset[str] = frozenset()
+    """Those that its rules look for, in upper case."""
 
 
 def read_glm(path: Path) -> Glm:
@@ -82,17 +89,22 @@ def read_glm(path: Path) -> Glm:
                 inputs = re.compile(section[1], re.IGNORECASE)
             elif switch := _SWITCH.match(line):
                 switches[switch[1].lower()] = switch[2].upper() in "TY"
-            elif line and not line.startswith((";;", "*")):
+            elif line.startswith("*"):
+                if not _DESCRIPTION.match(line):
+                    raise ValueError(f"{line[:60]!r} is not a setting that a GLM can have")
+            elif line and not line.startswith(";;"):
                 rules.append((_rule(line.partition(";;")[0], switches["case_sensitive"]), inputs))
         except (ValueError, re.error) as error:
             problems.append(f"line {number}: {error}")
-    refuse_problems(path, problems)
+    refuse_problems(path, problems or ([] if rules else ["It has no rules."]))
 
     def rewriter(*names: str) -> Rewriter:
         chosen = [rule for rule, inputs in rules if any(map(inputs.search, names))]
         return Rewriter(chosen, switches["copy_no_hit"])
 
-    return Glm(rewriter("stm", "ref"), rewriter("ctm", "hyp"))
+    content = digest([(rule, inputs.pattern) for rule, inputs in rules], switches["copy_no_hit"])
+    words = frozenset(word for rule, _ in rules for word in rule.source.upper().split())
+    return Glm(rewriter("stm", "ref"), rewriter("ctm", "hyp"), f"{path.name} {content[:6]}", words)
 
 
 def _rule(line: str, case_sensitive: bool) -> Rule:
@@ -102,6 +114,10 @@ def _rule(line: str, case_sensitive: bool) -> Rule:
         target, before, after = target[: context.start()], context[1], context[2]
     if not arrow or not _unquote(source):
         raise ValueError(f"expected a rule 'A => B / C __ D' or a ';;' comment, found {line[:60]!r}")
+    if line.count("[") != line.count("]") or target.count("{") != target.count("}"):
+        raise ValueError(f"a bracket or brace has no partner in {line[:60]!r}")
+    if "/" in _ALTERNATIVES.sub("", target):
+        raise ValueError(f"expected a context '/ C __ D' after the slash in {line[:60]!r}")
     if not case_sensitive:
         source, before, after = source.upper(), before.upper(), after.upper()
     return Rule(*map(_unquote, (source, target, before, after)))

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.errors import refuse_problems
+from evalkit.errors import EvalkitError, refuse_problems
 from evalkit.files import read_text
 
 _ASIDE = re.compile("<[BE]_ASIDE>", re.IGNORECASE)
 _IGNORED = re.compile("IGNORE_?TIME_?SEGMENT_?IN_?SCORING", re.IGNORECASE)
+_TOKEN_TYPES = frozenset({"lex", "frag", "fp", "un-lex", "for-lex", "non-lex", "misc", "noscore"})
+_FEWEST_TELLING_WORDS = 5
 _CONFIDENCE = re.compile(r"na|nan|-?inf|[-+]?[\d.]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -51,7 +53,12 @@ def read_stm(path: Path) -> list[StmSegment]:
 
 
 def read_ctm(path: Path) -> list[CtmWord]:
-    return read_records(path, _word)
+    """The words. Where tokens have a type, only `lex` is a word, as in NIST's Rich Transcription scoring."""
+    words = [word for word in read_records(path, _word) if word]
+    late = [word for word in words if word.start > 1]
+    if len(late) >= _FEWEST_TELLING_WORDS and all(word.duration >= word.start for word in late):
+        raise EvalkitError(f"{path} seems to give each word's end. A CTM's fourth field is the duration.")
+    return words
 
 
 def read_records[T](path: Path, parse: Callable[[str], T]) -> list[T]:
@@ -75,17 +82,26 @@ def _segment(line: str) -> StmSegment:
     start, end = _seconds(fields[3], "start"), _seconds(fields[4], "end")
     if end < start:
         raise ValueError(f"the segment ends at {end:g} s, before it starts at {start:g} s")
-    labelled = len(fields) > 5 and fields[5].startswith("<")
-    text = _ASIDE.sub("", " ".join(fields[5 + labelled :])).replace("((", "(").replace("))", ")")
+    text = " ".join(fields[5:])
+    if text.startswith("<"):
+        _, closed, text = text.partition(">")
+        if not closed:
+            raise ValueError(f"the labels {fields[5][:30]!r} do not end with '>'")
+    text = _ASIDE.sub("", text).replace("((", "(").replace("))", ")")
     return StmSegment(fields[0], fields[1], fields[2], start, end, " ".join(text.split()))
 
 
-def _word(line: str) -> CtmWord:
+def _word(line: str) -> CtmWord | None:
     fields = line.split()
     if len(fields) < 5 or (len(fields) > 5 and not _CONFIDENCE.fullmatch(fields[5])):
         raise ValueError(
             f"expected 'recording channel start duration word [confidence]', found {line[:60]!r}"
         )
+    kind = fields[6].lower() if len(fields) > 6 else "lex"
+    if kind not in _TOKEN_TYPES or len(fields) > 8:
+        raise ValueError(f"expected at most a token type and a speaker after the confidence in {line[:60]!r}")
+    if kind != "lex":
+        return None
     return CtmWord(
         fields[0], fields[1], _seconds(fields[2], "start"), _seconds(fields[3], "duration"), fields[4]
     )

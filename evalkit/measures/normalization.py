@@ -1,21 +1,41 @@
-"""Named text normalisations. Each is applied to both sides, and none rewrites numbers."""
+"""Named text normalisations. Each is applied to both sides, and none spells out numbers."""
 
-import functools
 import logging
-import re
-import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal
 
+import regex
+
 from evalkit.errors import unknown_name
+from evalkit.measures.writing import caseless_form, plain_form
 
-Normalization = Literal["casefold", "no_punctuation", "verbatim"]
+Normalization = Literal["no_punctuation", "casefold", "verbatim"]
+DEFAULT_NORMALIZATION: Normalization = "no_punctuation"
 
-# <unk>, [noise], and the silence word of Kaldi's lexicons.
-_TAG = re.compile(r"(?<!\S)(?:<[^\s<>]+>|\[[^\s\[\]]+\]|!sil)(?!\S)")
-# These read as words: "5%" is not "5".
-_SPOKEN_MARKS = frozenset("%&@#")
-_MARK = re.compile(r"[^\w\s]|_")
+_EDITION = 2
+"""Raise it when a text would be scored otherwise, so that runs scored before and after are not joined."""
+
+TAG = regex.compile(
+    r"""
+      \[ [^\[\]]+ \]                  # [door slams]
+    | < [^\s\d<>] [^<>]* (?<!\s) >    # <unk>, </i>; not "a < b"
+    | \{ [^\s{}/]+ \}                 # {breath}; not NIST's { a / b }
+    | \+\+ \w+ \+\+                   # Sphinx's ++noise++
+    | (?<!\S) !sil \b                 # Kaldi's silence
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
+)
+_MARK = regex.compile(
+    r"""
+      (?: (?<=[\p{L}\p{M}\p{N}]) ' (?=\p{L})      # it's
+        | (?<=\d) [.,:] (?=\d)                    # 3.5
+        | [%‰٪&@\#]                               # these read as words
+      ) (*SKIP)(*FAIL)
+    | [\p{P}~^|♩-♬\p{Emoji_Presentation}] | >>+
+    """,
+    regex.VERBOSE,
+)
+_SPACE_BEFORE_PERCENT = regex.compile(r"(?<=\d)\s+(?=%(?!\w))")
 _log = logging.getLogger(__name__)
 
 
@@ -23,6 +43,17 @@ def normalizer(name: str) -> Callable[[str], str]:
     if name not in _NORMALIZERS:
         raise unknown_name("normalization", name, _NORMALIZERS)
     return _NORMALIZERS[name]
+
+
+def stated_name(name: Normalization) -> str:
+    """What results call a normalisation."""
+    return name if name == "verbatim" else f"{name} v{_EDITION}"
+
+
+def without_tags(words: Sequence[str]) -> list[str]:
+    """What is left of each word, which may be nothing. A tag may span several."""
+    text = "\n".join(map(plain_form, words))
+    return TAG.sub(lambda tag: " " + "\n" * tag[0].count("\n"), text).split("\n") if words else []
 
 
 def warn_of_punctuation(references: Collection[str], hypotheses: Collection[str], name: str) -> None:
@@ -39,30 +70,22 @@ def _is_punctuated(texts: Collection[str]) -> bool:
 
 
 def _casefold(text: str) -> str:
-    # lower(), since casefold() would also respell words: "Maße" is not "Masse".
-    text = unicodedata.normalize("NFC", text).lower()
-    return _TAG.sub(" ", text) if "<" in text or "[" in text or "!" in text else text
+    text = caseless_form(text)
+    return text if _is_bare(text) else TAG.sub(" ", text)
 
 
 def _no_punctuation(text: str) -> str:
-    return _MARK.sub(_replace_mark, _casefold(text).replace("’", "'"))
+    text = _casefold(text)
+    return text if _is_bare(text) else _SPACE_BEFORE_PERCENT.sub("", _MARK.sub(" ", text))
 
 
-def _replace_mark(match: re.Match[str]) -> str:
-    mark, at = match[0], match.start()
-    before, after = match.string[at - 1 : at], match.string[at + 1 : at + 2]
-    inside_word = mark == "'" and before.isalnum() and after.isalpha()
-    inside_number = mark in ".,:" and before.isdigit() and after.isdigit()
-    return mark if inside_word or inside_number or not _is_punctuation(mark) else " "
-
-
-@functools.cache
-def _is_punctuation(mark: str) -> bool:
-    return unicodedata.category(mark).startswith("P") and mark not in _SPOKEN_MARKS
+def _is_bare(text: str) -> bool:
+    """Most transcripts have nothing to drop, and this finds it out much sooner."""
+    return text.replace(" ", "").isalnum()
 
 
 _NORMALIZERS: dict[str, Callable[[str], str]] = {
-    "casefold": _casefold,
     "no_punctuation": _no_punctuation,
+    "casefold": _casefold,
     "verbatim": str,
 }

@@ -1,14 +1,15 @@
 """The scoring rules of a sweep."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from evalkit.corpora.records import TestSet, Utterance
 from evalkit.errors import EvalkitError
-from evalkit.measures.normalization import Normalization
+from evalkit.measures.normalization import DEFAULT_NORMALIZATION, Normalization, stated_name
 from evalkit.measures.transcript import Transcript
 from evalkit.measures.word_errors import ErrorCounts, Unit, count_errors, missing_hypotheses, tokenize
+from evalkit.measures.writing import has_unspaced_script
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class ScoringSettings:
     rules: Literal["auto", "plain", "hub5"] = "auto"
     """auto: Hub5 rules for word errors where there are NIST's references, otherwise plain."""
     unit: Unit = "word"
-    normalization: Normalization = "casefold"
+    normalization: Normalization = DEFAULT_NORMALIZATION
 
     def uses_hub5(self, has_references: bool) -> bool:
         """Whether Hub5 rules apply, given whether NIST's references are there."""
@@ -48,12 +49,15 @@ class Scorer(Protocol):
 @dataclass(frozen=True)
 class PlainScorer:
     unit: Unit = "word"
-    normalization: Normalization = "casefold"
+    normalization: Normalization = DEFAULT_NORMALIZATION
+    unspaced: bool = False
+    """Whether the references have a script without spaces, whose letters count as words."""
     needs_times = False
 
     @property
     def name(self) -> str:
-        return f"plain {'WER' if self.unit == 'word' else 'CER'}, {self.normalization}"
+        name = f"plain {'WER' if self.unit == 'word' else 'CER'}, {stated_name(self.normalization)}"
+        return f"{name}, unspaced scripts letter by letter" if self.unspaced else name
 
     def score(
         self, utterances: Sequence[Utterance], hypotheses: Mapping[str, Transcript]
@@ -68,10 +72,16 @@ class PlainScorer:
         return tokenize(text, self.unit, self.normalization)
 
 
+def plain_scorer(settings: ScoringSettings, references: Iterable[str]) -> PlainScorer:
+    splits = settings.unit == "word" and settings.normalization != "verbatim"
+    unspaced = splits and any(map(has_unspaced_script, references))
+    return PlainScorer(settings.unit, settings.normalization, unspaced)
+
+
 def scorer_for(test_set: TestSet, settings: ScoringSettings) -> Scorer:
     """For Hub5 rules this also checks NIST's files and finds or installs sclite, before any work."""
     if not settings.uses_hub5(test_set.hub5 is not None):
-        return PlainScorer(settings.unit, settings.normalization)
+        return plain_scorer(settings, (each.text for each in test_set.all_utterances()))
     if test_set.hub5 is None:
         raise EvalkitError(f"Hub5 rules need an STM and a GLM, and the test set {test_set.name} has none.")
     from evalkit.measures.hub5 import Hub5Scorer

@@ -10,7 +10,13 @@ import kaldialign
 import numpy as np
 
 from evalkit.errors import EvalkitError, abridge, unknown_name
-from evalkit.measures.normalization import Normalization, normalizer, warn_of_punctuation
+from evalkit.measures.normalization import (
+    DEFAULT_NORMALIZATION,
+    Normalization,
+    normalizer,
+    warn_of_punctuation,
+)
+from evalkit.measures.writing import split_characters, split_words
 
 Unit = Literal["word", "character"]
 Pair = tuple[str | None, str | None]
@@ -61,7 +67,7 @@ def score(
     hypotheses: Mapping[str, str],
     *,
     unit: Unit = "word",
-    normalization: Normalization = "casefold",
+    normalization: Normalization = DEFAULT_NORMALIZATION,
 ) -> ErrorCounts:
     """Total the errors of `hypotheses`. Both arguments map utterance ids to text.
 
@@ -94,13 +100,15 @@ def missing_hypotheses(references: Mapping[str, object], hypotheses: Mapping[str
     return [str(id) for id in references if id not in hypotheses]
 
 
-def tokenize(text: str, unit: Unit = "word", normalization: Normalization = "casefold") -> list[str]:
-    """The words of the normalised text, or its characters with one space between words."""
-    words = normalizer(normalization)(text).split()
+def tokenize(
+    text: str, unit: Unit = "word", normalization: Normalization = DEFAULT_NORMALIZATION
+) -> list[str]:
+    """The words of the normalised text, or its characters. Only `verbatim` heeds spaces in Chinese."""
+    text, verbatim = normalizer(normalization)(text), normalization == "verbatim"
     if unit == "word":
-        return words
+        return text.split() if verbatim else split_words(text)
     if unit == "character":
-        return list(" ".join(words))
+        return list(" ".join(text.split())) if verbatim else split_characters(text)
     raise unknown_name("unit", unit, ["word", "character"])
 
 

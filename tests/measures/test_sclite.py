@@ -16,11 +16,11 @@ from tests.measures.hub5_samples import GLM
 
 @pytest.fixture
 def score(tmp_path):
-    def run(stm, ctm, glm=GLM):
+    def run(stm, ctm, glm=GLM, **settings):
         for name, text in {"ref.stm": stm, "hyp.ctm": ctm, "toy.glm": glm}.items():
             (tmp_path / name).write_text(text)
         return score_files(
-            tmp_path / "ref.stm", tmp_path / "hyp.ctm", ScoringSettings(), glm=tmp_path / "toy.glm"
+            tmp_path / "ref.stm", tmp_path / "hyp.ctm", ScoringSettings(**settings), glm=tmp_path / "toy.glm"
         )
 
     return run
@@ -43,13 +43,19 @@ def ctm_of(text, side="call A"):
         ("A B C X Y", "x y d e f", 6, 5),
         ("((YES) <B_ASIDE> RED <E_ASIDE>", "red", 0, 2),
         ("{ RED / BLUE / @ } CAR", "blue car", 0, 2),
-        ('SAY "A",B:S,"C" CAFÉ', 'say "a",b:s,"c" cafe\u0301', 0, 3),
+        ("YES, RED CAR.", "yes red car!", 0, 3),
         ("RED CAR", "", 2, 2),
     ],
 )
 def test_hub5_rules(score, reference, hypothesis, errors, words):
     total = score(f"call A speaker 0 9 <O,M> {reference}\n", ctm_of(hypothesis)).total
     assert (total.errors, total.words) == (errors, words)
+
+
+def test_punctuation_is_not_taken_for_sclites_own_output(score):
+    words = 'SAY "A",B:S,"C" CAFÉ', 'say "a",b:s,"c" cafe\u0301'
+    total = score(f"call A speaker 0 9 {words[0]}\n", ctm_of(words[1]), normalization="casefold").total
+    assert total == ErrorCounts(3)
 
 
 def test_nists_own_sample(nist_samples):

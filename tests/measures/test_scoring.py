@@ -49,7 +49,7 @@ def hub5(tmp_path):
 def test_plain_rules_leave_out_tags_and_count_what_is_missing():
     utterances = [utterance("u1", "YES [noise] NO"), utterance("u2", "GO"), utterance("u3")]
     scorer = scorer_for(TestSet("test", utterances), ScoringSettings())
-    assert (scorer.name, scorer.needs_times) == ("plain WER, casefold", False)
+    assert (scorer.name, scorer.needs_times) == ("plain WER, no_punctuation v2", False)
     counts = scorer.score(utterances, untimed({"u1": "yes <unk> no", "u3": "oh"}))
     assert counts == [ErrorCounts(2), ErrorCounts(1, 0, 1, 0), ErrorCounts(0, 0, 0, 1)]
 
@@ -93,7 +93,7 @@ def test_clean_up(word, scored):
 
 
 def test_rules_that_cannot_apply_are_refused(hub5):
-    assert scorer_for(hub5, ScoringSettings(unit="character")).name == "plain CER, casefold"
+    assert scorer_for(hub5, ScoringSettings(unit="character")).name == "plain CER, no_punctuation v2"
     with pytest.raises(EvalkitError, match="need the plain rules"):
         scorer_for(hub5, ScoringSettings("hub5", "character"))
     with pytest.raises(EvalkitError, match="has none"):

@@ -87,10 +87,10 @@ def test_bad_input_is_refused(references, hypotheses, options, message):
     ("normalization", "text", "words"),
     [
         ("casefold", "One\u00a0two\tOH 4, Cafe\u0301", "one two oh 4, café"),
-        ("casefold", "<s> a [NOISE] <unk> b[1] !SIL </s>", "a b[1]"),
+        ("casefold", "<s> a [NOISE] <unk> b[1] !SIL </s>", "a b"),
         ("no_punctuation", "“It’s R-O-Y,” U.S. 'cause [noise]", "it's r o y u s cause"),
         ("no_punctuation", "3.5, 1,000 or 5% of $2.", "3.5 1,000 or 5% of $2"),
-        ("no_punctuation", "हिन्दी। 你好。", "हिन्दी 你好"),
+        ("no_punctuation", "हिन्दी। 你好。", "हिन्दी 你 好"),
         ("verbatim", "Yes. <unk>", "Yes. <unk>"),
     ],
 )
@@ -99,7 +99,7 @@ def test_normalizations(normalization, text, words):
 
 
 def test_punctuation_on_one_side_is_pointed_out(caplog):
-    assert evalkit.score({"u": "yes"}, {"u": "Yes."}, normalization="no_punctuation").wer == 0
+    assert evalkit.score({"u": "yes"}, {"u": "Yes."}).wer == 0
     assert not caplog.text
-    assert evalkit.score({"u": "yes"}, {"u": "Yes."}).wer == 100
+    assert evalkit.score({"u": "yes"}, {"u": "Yes."}, normalization="casefold").wer == 100
     assert "no_punctuation" in caplog.text

@@ -39,7 +39,7 @@ def test_the_page_works_alone_offline_wide_and_narrow(tmp_path):
         assert page.evaluate("document.images.length > 3 && [...document.images].every(i => i.naturalWidth)")
         assert page.locator("script").count() == 0
         assert AWKWARD in page.locator(".verdict").inner_text()
-        assert "<script>" in page.locator(".reading ins").first.inner_text()
+        assert "b&$x$" in page.locator(".reading").first.inner_text()
         order = page.evaluate("[...document.querySelectorAll('section')].map(each => each.id)")
         assert order == ["ranking", "snr", "tables", "measures", "examples", "provenance"]
         for width in (1400, 360):

@@ -75,3 +75,14 @@ def test_an_enhancer_with_one_rate_is_refused_before_any_work(run, tmp_path):
     with pytest.raises(EvalkitError, match=r"enhancer best .* Add rate=8000"):
         run(corpus=manifest(tmp_path, [16000]), train_corpus="demo", enhancers=["best"], cache="empty")
     assert not (tmp_path / "empty/models").exists()
+
+
+def test_a_front_end_with_one_rate_is_refused_before_any_work(run, tmp_path):
+    manifest(tmp_path, [16000] * 4)
+    header, *rows = (tmp_path / "test.csv").read_text().splitlines()
+    for name, part in (("test", rows[:2]), ("train", rows[2:])):
+        (tmp_path / f"{name}.csv").write_text("\n".join([header, *part]))
+    corpus = {"name": "manifest", "root": "test.csv", "train": "train.csv"}
+    with pytest.raises(EvalkitError, match="8000 Hz only"):
+        run(corpus=corpus, recognizers=["gmm", "whole_word_afe"], cache="empty")
+    assert not (tmp_path / "empty/models").exists()

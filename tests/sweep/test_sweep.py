@@ -37,7 +37,13 @@ def test_every_enhancer_hears_the_same_mixture_at_the_named_snr(run, tmp_path):
             print(snr, file=file)
         return samples.copy()
 
-    found = cells(run(snrs=[5], enhancers=["noisy", "wiener", spy], noise_estimate="oracle"))
+    found = cells(
+        run(
+            snrs=[5],
+            enhancers=["noisy", "wiener", {"name": spy, "keeps_state": False}],
+            noise_estimate="oracle",
+        )
+    )
     assert len({cell.mixtures for cell in found}) == 1
     assert [cell.enhancer.noise_estimate for cell in found] == ["blind", "oracle", "oracle"]
     np.testing.assert_allclose(np.loadtxt(tmp_path / "snrs"), np.full(10, 5), atol=0.01)
@@ -130,7 +136,6 @@ def test_a_trained_enhancer_is_cached_and_usable_by_its_path(command, cache):
         ({"recognizers": ["gmm", "gmn"]}, "Did you mean 'gmm'"),
         ({"recognizers": [{"name": "gmm", "lm_wieght": 9}]}, "Did you mean 'lm_weight'"),
         ({"recognizers": ["whole_word"], "enhancers": ["autoencoder"]}, "gmm, dnn and smbr"),
-        ({"recognizers": ["gmm", "whole_word_afe"], "rate": 16000}, "8000 Hz only"),
         ({"noises": ["f16"]}, "noise=noisex92"),
         ({"noise": {"name": "folder", "root": "noises"}, "noises": ["silent"]}, "silent.wav is silent"),
         ({"noise": {"name": "folder", "root": "noises"}, "noises": ["broken"]}, "broken.wav"),

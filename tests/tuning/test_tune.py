@@ -30,7 +30,10 @@ def tune(command, cache):
 def test_a_users_enhancer_is_tuned_on_development_speakers_and_then_runs(tune, run, tmp_path):
     (tmp_path / "mine.py").write_text(MINE)
     status, output, errors = tune(
-        "enhancers=[mine.py:denoise]", "search.hiss=0.1,0.9,0.0001,0.01", "out=s", "limit=99"
+        "enhancers=[{name:mine.py:denoise,keeps_state:false}]",
+        "search.hiss=0.1,0.9,0.0001,0.01",
+        "out=s",
+        "limit=99",
     )
     assert status == 0, errors
     trials = pd.read_csv(tmp_path / "s/trials.csv")

@@ -30,7 +30,7 @@ GROUPS = {
     "cep": {"name": "lsa_cep"},
     "mbeta": {"name": "mbeta"},
 }
-OTHER_CHOICES = {"fixed": "adaptive", "power": "db", "upward": "symmetric", (70, 300): (150, 300)}
+OTHER_CHOICES = {"fixed": "adaptive", "power": "db", "upward": "symmetric", (70, 300): (150, 300), 3: 9}
 
 
 def changed(value):
