@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from evalkit.measures.word_errors import score
     from evalkit.mixing.mixture import mix
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["EvalkitError", "enhance", "mfcc", "mix", "run", "score"]
 
 # Loaded on first use, so that a command pays only for what it needs.

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kaldi_bridge.errors import KaldiError, first_few
@@ -30,6 +30,8 @@ class Lexicon:
     """Words such as `[laughter]`. Their phones are modelled as silence is, unless real words use them."""
     unknown_word: str | None = None
     """A noise word that stands for all others. If it has no pronunciation, it gets a phone of its own."""
+    probabilities: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """Of each word's pronunciations, in their order, as in `lexiconp.txt`. Other words' are all 1."""
 
 
 def write_lang(runner: Runner, lexicon: Lexicon, settings: LangSettings) -> None:
@@ -56,10 +58,13 @@ def write_lang(runner: Runner, lexicon: Lexicon, settings: LangSettings) -> None
     _write_phone_sets(folder, phones, spoken, settings)
 
     word_ids = {word: number for number, word in enumerate(words)}
-    plain = [(word_ids[word], [phones[phone] for phone in spelling]) for word, spelling in entries]
+    plain = [
+        (word_ids[word], [phones[phone] for phone in spelling], _cost(lexicon, word, spelling))
+        for word, spelling in entries
+    ]
     marked = [
-        (word, [*spelling, disambiguators[mark]] if mark else spelling)
-        for (word, spelling), mark in zip(plain, marks, strict=True)
+        (word, [*spelling, disambiguators[mark]] if mark else spelling, cost)
+        for (word, spelling, cost), mark in zip(plain, marks, strict=True)
     ]
     probability = settings.silence_probability
     write_lines(folder / "L.txt", _lexicon_arcs(plain, [1], probability))
@@ -125,6 +130,16 @@ def _entries(lexicon: Lexicon) -> list[_Entry]:
     return sorted(entries)
 
 
+def _cost(lexicon: Lexicon, word: str, spelling: Sequence[_Phone]) -> float:
+    if word not in lexicon.probabilities:
+        return 0.0
+    variants = [list(phones) for phones in lexicon.pronunciations[word]]
+    chances = lexicon.probabilities[word]
+    if len(chances) != len(variants) or not all(0 < chance <= 1 for chance in chances):
+        raise KaldiError(f"'{word}' needs a probability above 0 and at most 1 for each pronunciation.")
+    return -math.log(chances[variants.index([phone for phone, _ in spelling])])
+
+
 def _disambiguation_marks(entries: Sequence[_Entry]) -> list[int]:
     """1, 2, ... for homophones, else 0. With word ends marked, no pronunciation is another's prefix."""
     totals = Counter(phones for _, phones in entries)
@@ -137,7 +152,7 @@ def _disambiguation_marks(entries: Sequence[_Entry]) -> list[int]:
 
 
 def _lexicon_arcs(
-    entries: Iterable[tuple[int, list[int]]], silence: list[int], probability: float
+    entries: Iterable[tuple[int, list[int], float]], silence: list[int], probability: float
 ) -> Iterator[str]:
     loop, pause, fresh = 1, 2, 4
     exits = [(loop, -math.log1p(-probability))]
@@ -147,12 +162,12 @@ def _lexicon_arcs(
     if probability:
         route = [pause, *[pause + 1] * (len(silence) - 1), loop]
         yield from (f"{route[i]} {route[i + 1]} {phone} 0" for i, phone in enumerate(silence))
-    for word, phones in entries:
+    for word, phones, own_cost in entries:
         source, label = loop, word
         for phone in phones[:-1]:
             yield f"{source} {fresh} {phone} {label}"
             source, label, fresh = fresh, 0, fresh + 1
-        yield from (f"{source} {state} {phones[-1]} {label} {cost}" for state, cost in exits)
+        yield from (f"{source} {state} {phones[-1]} {label} {cost + own_cost}" for state, cost in exits)
     yield f"{loop}"
 
 

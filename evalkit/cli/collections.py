@@ -170,7 +170,8 @@ def _audio_files(folder: Path, channel: int | None) -> Sequence[Utterance]:
 
 
 def _own_rate(utterances: Sequence[Utterance]) -> int:
-    rates = sorted({utterance.audio.probe().rate for utterance in utterances})
+    rates = {utterance.audio.probe().rate: utterance.audio for utterance in utterances}
     if len(rates) > 1:
-        raise EvalkitError(f"The audio has several sample rates ({rates}). Choose one with --rate.")
-    return rates[0]
+        examples = abridge([f"{audio} is at {rate} Hz" for rate, audio in rates.items()])
+        raise EvalkitError(f"The audio has several sample rates: {examples}. Choose one with --rate.")
+    return next(iter(rates))

@@ -34,12 +34,14 @@ class LanguageSettings(CorpusSettings):
 def with_language(training: TrainingSet, settings: LanguageSettings) -> TrainingSet:
     """The training set with the files that the user named. By default the n-gram is of its transcripts."""
     if settings.lexicon:
-        lexicon = read_lexicon(existing(settings.lexicon, "corpus.lexicon"))
+        weighted = read_weighted_lexicon(existing(settings.lexicon, "corpus.lexicon"))
+        lexicon = {word: list(said) for word, said in weighted.items()}
         tags = {
             word: said[0][0] for word, said in lexicon.items() if _TAG.fullmatch(word) and len(said[0]) == 1
         }
         spoken = {word: said for word, said in lexicon.items() if word not in tags}
-        training = replace(training, lexicon=spoken, noise_words=tags)
+        chances = {word: [*weighted[word].values()] for word in spoken if min(weighted[word].values()) < 1}
+        training = replace(training, lexicon=spoken, noise_words=tags, probabilities=chances)
     if settings.lm:
         return replace(training, arpa=existing(settings.lm, "corpus.lm"), lm_text=None)
     if settings.lm_text:
@@ -56,18 +58,30 @@ def transcripts(utterances: Sequence[Utterance]) -> Iterator[str]:
 
 def read_lexicon(path: Path) -> Lexicon:
     """Read Kaldi's `lexicon.txt` or `lexiconp.txt`, or a dictionary in CMU's format."""
+    return {word: list(said) for word, said in read_weighted_lexicon(path).items()}
+
+
+def read_weighted_lexicon(path: Path) -> dict[str, dict[tuple[str, ...], float]]:
+    """As `read_lexicon`, with each pronunciation's probability: 1 unless the file gives one."""
     lines = (line.partition(" # ")[0].split() for line in stream_lines(path))
     entries = [(number, f) for number, f in enumerate(lines, 1) if f and f[0] != "#" and f[0][:3] != ";;;"]
     weighted = all(len(fields) > 2 and _PROBABILITY.fullmatch(fields[1]) for _, fields in entries)
-    lexicon: dict[str, list[tuple[str, ...]]] = {}
+    lexicon: dict[str, dict[tuple[str, ...], float]] = {}
     problems = [] if entries else ["It has no words."]
     for number, fields in entries:
         word, phones = _VARIANT.sub("", fields[0]), tuple(fields[1 + weighted :])
         if word.lower() in _SUPPLIED_BY_THE_RECOGNIZER:
             continue
+        chance = float(fields[1]) if weighted else 1.0
         if not phones:
             problems.append(f"Line {number}: '{word}' has no phones.")
-        elif phones not in lexicon.setdefault(word, []):
-            lexicon[word].append(phones)
+        elif _PROBABILITY.fullmatch(phones[0]) and "." in phones[0]:
+            problems.append(
+                f"Line {number}: {phones[0]} is no phone. Give every line one probability, or none."
+            )
+        elif not 0 < chance <= 1:
+            problems.append(f"Line {number}: the probability {fields[1]} is not above 0 and at most 1.")
+        else:
+            lexicon.setdefault(word, {}).setdefault(phones, chance)
     refuse_problems(path, problems)
     return lexicon

@@ -20,9 +20,15 @@ def refuse_leaks(training: Sequence[Utterance], test_sets: Sequence[TestSet]) ->
     """
     test = [utterance for test_set in test_sets for utterance in test_set.all_utterances()]
     _refuse(_overlaps(training, test))
+    if shared := shared_speakers(training, test_sets):
+        log.warning("Test speakers are also in the training set: %s.", abridge(shared))
+
+
+def shared_speakers(training: Sequence[Utterance], test_sets: Sequence[TestSet]) -> list[str]:
+    """The labelled speakers who are in both."""
+    test = [utterance for test_set in test_sets for utterance in test_set.all_utterances()]
     named = ({u.speaker for u in utterances if u.speaker != u.id} for utterances in (training, test))
-    if shared := set.intersection(*named):
-        log.warning("Test speakers are also in the training set: %s.", abridge(sorted(shared)))
+    return sorted(set.intersection(*named))
 
 
 def refuse_copies(

@@ -74,7 +74,7 @@ class ManifestRows:
             object_pairs_hook=tuple,  # A dict would hide a repeated key.
             parse_int=str,
             parse_float=str,
-            parse_constant=lambda _: None,
+            parse_constant=lambda name: None if name == "NaN" else name,
             strict=False,
         )
         for number, line in enumerate(lines, 1):

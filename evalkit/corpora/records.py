@@ -82,6 +82,8 @@ class TrainingSet:
     """The corpus's own noisy training speech, if it has some."""
     heard_noises: Sequence[str] = ()
     """The noises in `multi_condition`."""
+    probabilities: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """Of the pronunciations in `lexicon`, for the words that have one below 1."""
 
 
 @dataclass(frozen=True)

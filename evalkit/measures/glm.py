@@ -82,7 +82,7 @@ def read_glm(path: Path) -> Glm:
     switches = {"copy_no_hit": True, "case_sensitive": True}
     inputs = re.compile("")
     problems = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_text(path).replace("\N{NO-BREAK SPACE}", " ").split("\n"), 1):
         line = unicodedata.normalize("NFC", line).strip()
         try:
             if section := _SECTION.match(line):

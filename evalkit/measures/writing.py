@@ -14,7 +14,10 @@ _SPELLED_OUT = {
     "\u0e40\u0e40": "\u0e41",
 }
 _SEQUENCE = re.compile("|".join(_SPELLED_OUT))
-_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\N{ARABIC TATWEEL}]|(?!\s)\p{Cc}")
+_TERMINAL_COLOUR = r"\x1b\[[\d;]*m"
+_INVISIBLE = regex.compile(
+    _TERMINAL_COLOUR + r"|[\p{Default_Ignorable_Code_Point}\N{ARABIC TATWEEL}]|(?!\s)\p{Cc}"
+)
 # NFKC would make 10² into 102, 1½ into 11⁄2, ´ into a space and a mark, and one Thai or Lao vowel into two.
 _COMPATIBLE = regex.compile(r"[^\p{dt=super}\p{dt=sub}\p{dt=fraction}\p{Sk}\u0e33\u0eb3]+")
 _DASH = regex.compile(r"[\p{Pd}\N{MINUS SIGN}]")

@@ -62,6 +62,7 @@ def plan_language(data: TrainingSet, map_unknown_words: bool) -> Language:
         {word: pronunciations[word] for word in sorted(pronunciations)},
         noise_words=sorted(data.noise_words),
         unknown_word=UNKNOWN_WORD if open_vocabulary else None,
+        probabilities=data.probabilities,
     )
     if listed is not None and not listed & spoken.keys():
         raise EvalkitError(f"No word of {data.arpa} is in the lexicon. Do they differ in letter case?")

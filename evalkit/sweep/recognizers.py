@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from evalkit.corpora.leakage import shared_speakers
 from evalkit.digests import digest
 from evalkit.errors import EvalkitError
 from evalkit.features.front_ends import FrontEnd, FrontEndName
@@ -66,6 +67,8 @@ def plan_recognizer(spec: Spec, workshop: Workshop) -> PlannedRecognizer:
     info = dataclasses.replace(info, training=training.description, heard_noises=training.heard_noises)
     if workshop.rate != workshop.corpus.rate:
         info = dataclasses.replace(info, label=f"{info.label} at {workshop.rate / 1000:g} kHz")
+    if shared_speakers(workshop.data.utterances, workshop.corpus.test_sets):
+        info = dataclasses.replace(info, label=f"{info.label} (trained on test speakers)")
     if options.kind == "whole_word":
         return _whole_word(parse(WholeWord, settings, where), training, info, workshop)
     preset = dataclasses.asdict(getattr(workshop.models.decode, options.kind))

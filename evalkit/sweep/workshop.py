@@ -130,7 +130,9 @@ class Workshop:
             utterances = self._utterances(speech, FRONT_END, self.language.spell)
             train_gmm(self.kaldi, folder, utterances, lexicon, settings, jobs=self._jobs, mapper=self.mapper)
 
-        inputs = self.kaldi.identity, speech.key, self.rate, FRONT_END, lexicon, settings
+        # Models that were stored before lexicons had probabilities keep their keys.
+        words = {key: value for key, value in vars(lexicon).items() if value or key != "probabilities"}
+        inputs = self.kaldi.identity, speech.key, self.rate, FRONT_END, words, settings
         return GmmModel(self._built("gmm", inputs, train))
 
     def graph(self, gmm: GmmModel, insertion_penalty: float) -> Graph:

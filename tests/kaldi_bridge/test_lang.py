@@ -62,3 +62,11 @@ def test_posteriors_pass_through_kaldi(kaldi, tmp_path):
         "a": [[0, 1], [3, 4], [1, 1]],
         "b": [[0, 0, 2], [7, 8, 9], [0.25, 0.75, 1]],
     }
+
+
+def test_a_pronunciations_probability_is_its_cost(kaldi, tmp_path):
+    lexicon = Lexicon({"to": [["t", "u"], ["t", "a"]]}, probabilities={"to": [1.0, 0.25]})
+    runner = make_lang(kaldi, tmp_path, lexicon, silence_probability=0.0)
+    arcs = map(str.split, runner.run("print", "fstprint --isymbols=phones.txt L.fst").decode().splitlines())
+    costs = {arc[2]: float(arc[4]) for arc in arcs if len(arc) == 5}
+    assert costs == {"a_E": pytest.approx(np.log(4))}

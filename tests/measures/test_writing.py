@@ -27,6 +27,7 @@ from evalkit.measures.word_errors import ErrorCounts, tokenize
         ("สวัสดี ครับ", "สวัสดีครับ", 7),
         ("ｶﾀｶﾅ", "カタカナ", 4),
         ("5 %", "5%", 1),
+        ("red car", "\x1b[32mred\x1b[0m car", 2),
     ],
 )
 def test_the_same_words_make_no_errors(reference, hypothesis, words):

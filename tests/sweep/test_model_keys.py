@@ -135,3 +135,11 @@ def test_a_run_refuses_a_renamed_copy_of_test_speech_in_training(home):
         manifest.write("\ncopy,somebody,copy.flac,one two")
     with pytest.raises(EvalkitError, match="is the training utterance 'copy'"):
         systems()
+
+
+def test_tables_name_a_recogniser_that_was_trained_on_test_speakers(home):
+    speakers = [(home / name).read_text().splitlines()[1].split(",")[1] for name in ("test.csv", "train.csv")]
+    tested = (home / "test.csv").read_text().replace(f",{speakers[0]},", f",{speakers[1]},")
+    (home / "test.csv").write_text(tested)
+    ranking = evalkit.run(**SETTINGS).out / "tables/ranking_gmm.md"
+    assert "GMM (trained on test speakers)" in ranking.read_text()
