@@ -12,7 +12,7 @@ from pathlib import Path
 from evalkit.cli.main import main as evalkit
 
 _CV = "split=cv folds=3"
-_NOISES = "noise=noisex92 noises=[white,f16,factory1] measures=[]"
+_NOISES = "rate=8000 noise=noisex92 noises=[white,f16,factory1] measures=[]"
 _ALPHAS = ",".join(f"{{name:lsa,alpha:{alpha}}}" for alpha in (0.3, 0.5, 0.7, 0.8, 0.9, 0.98))
 _EVERY_SYSTEM = (
     "noisy,wiener,lsa,mbeta,lg,wiener_cep,lsa_cep,lsa_gmem,lsa_gmem_p2,lsa_gmem_p2_p3,lsa_p1,lsa_p1_p2,"
@@ -38,7 +38,7 @@ RUNS = {
     "blind/every_system": f"corpus=an4 {_NOISES} snrs=[10] enhancers=[{_EVERY_SYSTEM}]",
     "blind/an4": f"corpus=an4 {_NOISES} snrs=[clean,10,0] recognizers=[gmm,smbr] baseline=etsi "
     "enhancers=[noisy,lsa_pro,mbeta_pro,etsi,best]",
-    "blind/other_packages": "corpus=an4 noise=noisex92 noises=[f16] snrs=[10] limit=50 "
+    "blind/other_packages": "corpus=an4 rate=8000 noise=noisex92 noises=[f16] snrs=[10] limit=50 "
     f"recognizers=[gmm,whisper_tiny] enhancers=[noisy,lsa_pro,{_EXAMPLES}]",
     "blind/librispeech": f"corpus=librispeech {_NOISES} snrs=[10,0] baseline=etsi limit=16 "
     "enhancers=[etsi,best]",

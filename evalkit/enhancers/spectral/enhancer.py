@@ -51,7 +51,9 @@ _TRACKERS: dict[str, Tracker] = {
 }
 _GAINS: dict[str, Gain] = {"wiener": Wiener(), "lsa": Lsa(), "lg": Laplacian()}
 _ALPHAS = {"dd": 0.98, "dd_previous": 0.92, "p1": 0.7, "gmem": 0.7}
-_XI_FLOOR_DB = -25.0
+_XI_FLOORS_DB = {"wiener": -5.0, "lsa": -20.0, "mbeta": -10.0, "lg": -5.0}
+"""Neither paper states them. They were chosen on development speakers: see docs/enhancers.md."""
+_LOWER_FOR_CEP_DB = 5.0
 _PRIOR_THRESHOLD_DB = 8.0
 _MASKING_BETA, _NO_PRIOR = MaskingBeta(), NoPrior()
 
@@ -199,7 +201,8 @@ class SpectralEnhancer:
             curves = (self.p1 or P1()) if self.rule == "p1" else (self.gmem or Gmem())
             controls = Controls.adaptive(curves.rho, curves.varsigma)
         else:
-            controls = Controls.fixed(_XI_FLOOR_DB if self.xi_floor_db is None else self.xi_floor_db)
+            usual = _XI_FLOORS_DB[self.gain] - (_LOWER_FOR_CEP_DB if self.rule == "cep" else 0)
+            controls = Controls.fixed(usual if self.xi_floor_db is None else self.xi_floor_db)
         omega = (self.p2 or P2()).omega if self.oversuppress else Curve.constant(1.0)
         return Estimator(controls, omega, self.iterations)
 

@@ -208,7 +208,7 @@ def analyse(samples, window, hop):
 
 
 def enhance(
-    samples, rate, noise=None, *, tracker="spp", rule="dd", gain="lsa", alpha=0.98, xi_floor_db=-25,
+    samples, rate, noise=None, *, tracker="spp", rule="dd", gain="lsa", alpha=0.98, xi_floor_db=None,
     oversuppress=False, iterations=0, prior="none", model=None, frame_ms=32, hops_per_frame=2,
     tracker_start="quietest",
 ):  # fmt: skip
@@ -236,7 +236,8 @@ def enhance(
     output, speech = np.zeros(len(spectra) * hop + len(window)), 0
     for t, (x, y, eta) in enumerate(zip(spectra, power, noises, strict=True)):
         snr = 10 * np.log10(max((np.maximum(abs(x) - np.sqrt(eta), 0) ** 2).sum() / eta.sum(), 2.22e-16))
-        rho, floor = 1, 10 ** (xi_floor_db / 10)
+        usual = {"wiener": -5, "lsa": -20, "mbeta": -10, "lg": -5}[gain] - 5 * (rule == "cep")
+        rho, floor = 1, 10 ** ((usual if xi_floor_db is None else xi_floor_db) / 10)
         if rule == "p1":
             rho, floor = 2.6 * phi(snr, 13.5, 5) ** 2 + 0.001, 1.01 - phi(snr, 13.5, 5) ** 2
         if rule == "gmem":
