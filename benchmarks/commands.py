@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from evalkit.cache import default_cache
 from evalkit.cli.settings import config_of
-from evalkit.sweep.material import open_corpus
+from evalkit.config.inputs import open_corpus
+from evalkit.storage.cache import default_cache
 
 
 def timed(line: str, work: Path) -> tuple[float, float]:

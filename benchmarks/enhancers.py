@@ -17,9 +17,9 @@ import numpy as np
 from speexdsp_ns import NoiseSuppression
 
 import evalkit
+from evalkit.config.presets import preset_files, read_yaml
 from evalkit.enhancers.protocol import Trainable
 from evalkit.enhancers.resolve import resolve_enhancer
-from evalkit.presets import preset_files, read_yaml
 from evalkit.samples import INT16_SCALE, Samples
 
 SPEEX_FRAME_SECONDS = 0.02

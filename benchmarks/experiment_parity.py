@@ -22,10 +22,10 @@ import soundfile
 import evalkit
 from evalkit.audio.io import read_audio
 from evalkit.audio.resample import resample
-from evalkit.digests import generator
 from evalkit.recognizers.experiment import ExperimentSettings, open_experiment
 from evalkit.recognizers.protocol import Speech
 from evalkit.schema import parse
+from evalkit.storage.digests import generator
 from kaldi_bridge import Kaldi, find_kaldi
 from kaldi_bridge.experiment import Experiment
 from kaldi_bridge.experiment.gmm import Gmm

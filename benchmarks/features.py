@@ -16,8 +16,8 @@ import numpy as np
 import soundfile
 
 import evalkit
-from evalkit.cache import programs_folder
 from evalkit.mixing.generated import generate_noise
+from evalkit.storage.cache import programs_folder
 from kaldi_bridge import find_kaldi
 
 ROUNDS = 5

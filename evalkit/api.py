@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from evalkit.config.compose import changes_of, compose
+from evalkit.config.settings import Config
 from evalkit.errors import refuse_problems
 from evalkit.report.results import Results, load_results
 from evalkit.report.write import stage_report
 from evalkit.storage.output import OutputFolder
-from evalkit.sweep.compose import changes_of, compose
-from evalkit.sweep.config import Config
 from evalkit.sweep.runner import Progress
 from evalkit.sweep.sweep import Stored, sweep
 

@@ -8,8 +8,8 @@ from evalkit.audio.resample import resample
 from evalkit.corpora.demo.reader import read_demo
 from evalkit.enhancers.external import guards
 from evalkit.errors import EvalkitError
-from evalkit.plugins.messages import Code, Request
-from evalkit.plugins.python_code import PythonCode
+from evalkit.execution.plugins.messages import Code, Request
+from evalkit.execution.plugins.python_code import PythonCode
 from evalkit.samples import Samples
 
 

@@ -11,8 +11,8 @@ import soundfile
 import soxr
 
 from evalkit.corpora.demo.reader import FOLDER, LEXICON
-from evalkit.digests import generator
 from evalkit.samples import Samples
+from evalkit.storage.digests import generator
 
 RATE = 8000
 # No variant is a copy of another, and each test voice lies among training voices in pitch and formants.

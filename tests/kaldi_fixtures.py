@@ -1,6 +1,6 @@
 import pytest
 
-from evalkit.cache import programs_folder
+from evalkit.storage.cache import programs_folder
 from kaldi_bridge import find_kaldi
 
 

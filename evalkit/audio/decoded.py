@@ -4,8 +4,8 @@ from pathlib import Path
 
 from evalkit.audio.io import lossless_wav
 from evalkit.audio.source import AudioSource
-from evalkit.digests import digest
-from evalkit.files import atomic_path
+from evalkit.storage.digests import digest
+from evalkit.storage.files import atomic_path
 
 _DECODING = 2
 """Goes up whenever a file comes to be decoded differently, so that its stored copy is not used."""

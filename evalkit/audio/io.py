@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from evalkit.audio.headers import AudioInfo, probe, read_media, reading, truncated, with_open_end
 from evalkit.audio.media import Frames
 from evalkit.errors import EvalkitError, unknown_name
-from evalkit.files import atomic_path
 from evalkit.samples import INT16_SCALE, Samples, check_samples
+from evalkit.storage.files import atomic_path
 
 END_TOLERANCE = 0.01
 """Seconds by which a segment may pass the end of its recording, since times are rounded when written."""

@@ -33,9 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from evalkit.cache import default_cache
     from evalkit.locations import existing
-    from evalkit.pruning import keep_audio
+    from evalkit.storage.cache import default_cache
+    from evalkit.storage.pruning import keep_audio
 
     for word in (arguments.action, *arguments.parts):
         if word.startswith("cache="):
@@ -59,7 +59,7 @@ def main(arguments: argparse.Namespace) -> int:
 def _show(cache: Path) -> None:
     from rich.filesize import decimal
 
-    from evalkit.pruning import keeps_audio, sizes
+    from evalkit.storage.pruning import keeps_audio, sizes
 
     by_part = sizes(cache)
     print(cache)
@@ -72,7 +72,7 @@ def _show(cache: Path) -> None:
 def _prune(cache: Path, arguments: argparse.Namespace) -> None:
     from rich.filesize import decimal
 
-    from evalkit.pruning import PRUNABLE, prune
+    from evalkit.storage.pruning import PRUNABLE, prune
 
     for part in arguments.parts:
         if part not in _HOLDS:

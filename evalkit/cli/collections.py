@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalkit.cli.progress import progress_bar
 from evalkit.cli.settings import are_overrides, config_of
 from evalkit.errors import EvalkitError, abridge
+from evalkit.progress import progress_bar
 
 if TYPE_CHECKING:
     from evalkit.corpora.records import Utterance
@@ -86,8 +86,8 @@ _Parts = tuple[Path, int | None, "dict[Path, Sequence[Utterance]]"]
 
 
 def _named_corpus(arguments: argparse.Namespace) -> _Parts:
+    from evalkit.config.inputs import open_corpus
     from evalkit.sweep.grid import folder_name
-    from evalkit.sweep.material import open_corpus
 
     keys = {word.partition("=")[0].lstrip("+").partition(".")[0] for word in arguments.paths}
     if unused := [key for key in _MIXING_KEYS if key in keys]:
@@ -141,8 +141,8 @@ def _name_strays(source: Path, tables: Sequence[Path], parts: dict[Path, Sequenc
 
 
 def _read(layout: str, root: Path, channel: int | None) -> Sequence[Utterance]:
-    from evalkit.cache import default_cache
     from evalkit.corpora.load import load_corpus
+    from evalkit.storage.cache import default_cache
 
     corpus = load_corpus({"name": layout, "root": root, "channel": channel}, None, default_cache())
     if any(test_set.ready_mixes for test_set in corpus.test_sets):
@@ -153,10 +153,10 @@ def _read(layout: str, root: Path, channel: int | None) -> Sequence[Utterance]:
 def _audio_files(folder: Path, channel: int | None) -> Sequence[Utterance]:
     """Every audio file, with its transcript if it has one."""
     from evalkit.audio.source import AudioSource
-    from evalkit.cache import default_cache
     from evalkit.corpora.folder import scan_folder
     from evalkit.corpora.listing import Listing, check_listing
     from evalkit.corpora.records import Utterance
+    from evalkit.storage.cache import default_cache
 
     doubts: list[str] = []
     names, texts = scan_folder(folder.absolute(), doubts)

@@ -45,7 +45,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _cache() -> str:
-    from evalkit.cache import default_cache
+    from evalkit.storage.cache import default_cache
 
     folder = default_cache()
     folder.mkdir(parents=True, exist_ok=True)
@@ -65,7 +65,7 @@ def _enhancers() -> str:
 
 
 def _kaldi(root: Path | None, install: bool) -> str:
-    from evalkit.cache import programs_folder
+    from evalkit.storage.cache import programs_folder
     from kaldi_bridge import find_kaldi, installed_kaldi
 
     kaldi = (find_kaldi if install else installed_kaldi)(root, programs_folder())

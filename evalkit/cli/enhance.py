@@ -55,8 +55,8 @@ def main(arguments: argparse.Namespace) -> int:
 def _spec(arguments: argparse.Namespace) -> dict[str, Any]:
     spec: Any = {"name": arguments.enhancer}
     if arguments.set or arguments.enhancer.startswith("{"):
-        from evalkit.presets import merge
-        from evalkit.sweep.overrides import parse_overrides
+        from evalkit.config.overrides import parse_overrides
+        from evalkit.config.presets import merge
 
         if arguments.enhancer.startswith("{"):
             spec = parse_overrides([f"enhancer={arguments.enhancer}"])[0][0].value

@@ -73,7 +73,7 @@ def _write(path: Path, name: str, features: Features) -> None:
     import kaldiio
     import numpy as np
 
-    from evalkit.files import atomic_path
+    from evalkit.storage.files import atomic_path
 
     suffix = path.suffix.lower()
     with atomic_path(path) as scratch, scratch.open("wb") as file:

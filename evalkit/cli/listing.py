@@ -27,20 +27,20 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _group(group: str, folders: list[Path]) -> dict[str, str]:
-    from evalkit.presets import preset_files
+    from evalkit.config.presets import preset_files
 
     return _described(preset_files(group, folders))
 
 
 def _recipes(folders: list[Path]) -> dict[str, str]:
-    from evalkit.sweep.recipes import recipe_files
+    from evalkit.config.recipes import recipe_files
 
     return _described(recipe_files())
 
 
 def _described(files: Mapping[str, Path]) -> dict[str, str]:
     """A config file's opening comment describes it."""
-    from evalkit.files import read_text
+    from evalkit.storage.files import read_text
 
     openings = {name: read_text(path).partition("\n")[0] for name, path in files.items()}
     return {name: line.lstrip("# ") if line.startswith("#") else "" for name, line in openings.items()}

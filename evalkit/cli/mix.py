@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from evalkit.cli.collections import refuse_overwriting
-from evalkit.cli.progress import progress_bar
 from evalkit.cli.settings import are_overrides, config_of
 from evalkit.errors import EvalkitError
+from evalkit.progress import progress_bar
 
 _USAGE = """\
 One file:

@@ -5,11 +5,11 @@ import sys
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from evalkit.cli.progress import progress_bar
 from evalkit.cli.settings import add_config_arguments, configs_of, in_own_folders
+from evalkit.progress import progress_bar
 
 if TYPE_CHECKING:
-    from evalkit.sweep.config import Config
+    from evalkit.config.settings import Config
 
 _AFTER_THE_DEMO = """
 The demo's voices are synthetic, so its figures say nothing about real speech. Next:

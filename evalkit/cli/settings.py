@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evalkit.sweep.config import Config
+    from evalkit.config.settings import Config
 
 KEYS = """\
 common keys (`--cfg job` shows them all):
@@ -35,8 +35,8 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
 def configs_of(arguments: argparse.Namespace) -> list[Config]:
     """One for each run, all checked before the first starts. None if they were only to be printed."""
     # Imported here so that --help answers at once.
-    from evalkit.sweep.compose import compose, config_text
-    from evalkit.sweep.overrides import parse_overrides
+    from evalkit.config.compose import compose, config_text
+    from evalkit.config.overrides import parse_overrides
 
     folders = [arguments.config_dir] if arguments.config_dir else []
     runs = parse_overrides(arguments.overrides, arguments.multirun)
@@ -68,7 +68,7 @@ def are_overrides(words: Sequence[str]) -> bool:
 
 
 def config_of(overrides: Sequence[str]) -> Config:
-    from evalkit.sweep.compose import compose
-    from evalkit.sweep.overrides import parse_overrides
+    from evalkit.config.compose import compose
+    from evalkit.config.overrides import parse_overrides
 
     return compose(parse_overrides(overrides)[0])

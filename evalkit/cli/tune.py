@@ -4,11 +4,11 @@ import argparse
 import shlex
 from typing import TYPE_CHECKING
 
-from evalkit.cli.progress import progress_bar
 from evalkit.cli.settings import add_config_arguments, configs_of, in_own_folders
+from evalkit.progress import progress_bar
 
 if TYPE_CHECKING:
-    from evalkit.sweep.config import Config
+    from evalkit.config.settings import Config
 
 _KEYS = """\
 keys of a search:
@@ -34,9 +34,9 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _tune(config: Config) -> None:
-    from evalkit.presets import as_typed
-    from evalkit.tuning.outputs import TUNED, objective_name, stage_outputs
-    from evalkit.tuning.search import search
+    from evalkit.config.presets import as_typed
+    from evalkit.sweep.tuning.outputs import TUNED, objective_name, stage_outputs
+    from evalkit.sweep.tuning.search import search
 
     with progress_bar("trials") as progress:
         found = search(config, stage_outputs, progress)

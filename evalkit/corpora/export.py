@@ -15,10 +15,10 @@ import numpy as np
 from evalkit.audio.io import write_audio
 from evalkit.corpora.kaldi_keys import kaldi_keys
 from evalkit.corpora.records import Utterance
-from evalkit.digests import digest
 from evalkit.errors import EvalkitError
 from evalkit.results.folder import claim_folder
 from evalkit.samples import Features, Samples, check_samples
+from evalkit.storage.digests import digest
 from evalkit.storage.output import OutputFolder, check_folder
 from kaldi_bridge.tables import matrix_entry, write_lines
 

@@ -13,7 +13,7 @@ from evalkit.corpora.own import OwnSettings
 from evalkit.corpora.records import Utterance
 from evalkit.corpora.sidecars import read_sidecars
 from evalkit.errors import EvalkitError
-from evalkit.files import read_text
+from evalkit.storage.files import read_text
 
 _SIDECAR_SUFFIXES = (".txt", ".lab")
 _TABLE = re.compile(r"(text|transcripts?|transcriptions?)(\.txt|\.tsv)?|.+\.trans\.txt", re.IGNORECASE)

@@ -16,9 +16,9 @@ from evalkit.audio.variants import Floor, JoinedSource
 from evalkit.corpora.digits import DIGIT_WORDS, digit_lexicon
 from evalkit.corpora.listing import Listing, check_listing
 from evalkit.corpora.records import Corpus, CorpusSettings, TrainingSet, Utterance
-from evalkit.digests import generator
 from evalkit.errors import EvalkitError, refuse_problems, unknown_name
 from evalkit.locations import child
+from evalkit.storage.digests import generator
 
 _NAME = re.compile(r"\d_(?P<speaker>.+)_\d+")
 _EDGE_SECONDS = (0.2, 0.4)

@@ -10,8 +10,8 @@ from functools import partial
 
 from evalkit.corpora.language import transcripts
 from evalkit.corpora.records import Corpus, TestSet, TrainingSet, Utterance
-from evalkit.digests import digest
 from evalkit.errors import EvalkitError, abridge
+from evalkit.storage.digests import digest
 
 _LENT_SHARE = 0.1
 _MOST_LENT = 40

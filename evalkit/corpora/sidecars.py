@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalkit.audio.headers import probe
 from evalkit.errors import EvalkitError
-from evalkit.files import read_text
+from evalkit.storage.files import read_text
 
 _TIMED_LINE = re.compile(r"\s*(\d+(?:\.\d+)?)\s+(\d+(?:\.\d+)?)(?:\s+(.*))?")
 _FEWEST_SAMPLES = 1000

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.cache import build_once
 from evalkit.downloads import checksums
 from evalkit.downloads.transfer import download
 from evalkit.errors import EvalkitError
-from evalkit.files import atomic_path
+from evalkit.storage.cache import build_once
+from evalkit.storage.files import atomic_path
 
 log = logging.getLogger(__name__)
 

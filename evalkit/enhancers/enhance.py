@@ -7,10 +7,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from evalkit.config.presets import Spec, preset_files
 from evalkit.enhancers.protocol import Enhancer
 from evalkit.enhancers.resolve import System, resolve_enhancer
 from evalkit.errors import EvalkitError
-from evalkit.presets import Spec, preset_files
 from evalkit.samples import Samples, check_samples
 
 

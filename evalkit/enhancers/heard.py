@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from evalkit.files import write_text
-from evalkit.presets import read_yaml
+from evalkit.config.presets import read_yaml
+from evalkit.storage.files import write_text
 
 _FILE = "heard.json"
 

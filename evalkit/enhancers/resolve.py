@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from evalkit.config.presets import Spec, as_typed, expand, label_of, parse_plugin, preset_files, take
 from evalkit.enhancers.heard import read_heard
 from evalkit.enhancers.protocol import Enhancer
-from evalkit.presets import Spec, as_typed, expand, label_of, parse_plugin, preset_files, take
 from evalkit.samples import Samples
 from evalkit.schema import parse
 

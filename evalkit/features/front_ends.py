@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from evalkit.digests import generator
 from evalkit.errors import unknown_name
 from evalkit.features import es201108, kaldi
 from evalkit.features.afe import front_end as afe
@@ -14,6 +13,7 @@ from evalkit.features.deltas import add_aurora_deltas
 from evalkit.features.dither import add_dither
 from evalkit.features.normalization import mva
 from evalkit.samples import Features, Samples, check_samples
+from evalkit.storage.digests import generator
 
 FrontEndName = Literal["kaldi", "es201108", "es201108_mva", "afe"]
 FRONT_ENDS: tuple[FrontEndName, ...] = get_args(FrontEndName)

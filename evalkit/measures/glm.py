@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalkit.digests import digest
 from evalkit.errors import refuse_problems
-from evalkit.files import read_text
+from evalkit.storage.digests import digest
+from evalkit.storage.files import read_text
 
 _SECTION = re.compile(r';;\s*INPUT_DEPENDENT_APPLICATION\s*=\s*"([^"]*)"', re.IGNORECASE)
 _SWITCH = re.compile(r"\*\s*(copy_no_hit|case_sensitive)\W+(\w)", re.IGNORECASE)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.errors import EvalkitError, refuse_problems
-from evalkit.files import read_text
+from evalkit.storage.files import read_text
 
 _ASIDE = re.compile("<[BE]_ASIDE>", re.IGNORECASE)
 _IGNORED = re.compile("IGNORE_?TIME_?SEGMENT_?IN_?SCORING", re.IGNORECASE)

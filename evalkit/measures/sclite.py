@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.cache import programs_folder
 from evalkit.errors import EvalkitError, abridge, refuse_problems
 from evalkit.measures.glm import Glm
 from evalkit.measures.nist import CtmWord, StmSegment, side
 from evalkit.measures.word_errors import ErrorCounts
+from evalkit.storage.cache import programs_folder
 
 MOST_SEGMENT_WORDS = 1000
 """Five minutes of talk. sclite's time grows with the cube."""

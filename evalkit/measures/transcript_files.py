@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from evalkit.errors import EvalkitError, refuse_problems
-from evalkit.files import read_text
 from evalkit.measures.nist import read_records
+from evalkit.storage.files import read_text
 
 Format = Literal["text", "trn", "stm", "ctm"]
 

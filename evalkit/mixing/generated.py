@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from evalkit.digests import generator
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.mixing.levels import mean_square
 from evalkit.samples import Samples
+from evalkit.storage.digests import generator
 
 _SECONDS = 60
 _RMS = 0.05

@@ -6,12 +6,12 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from evalkit.digests import digest, generator
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.mixing.channels import Channel, Filter, channel_filter, codec_error, reverberate
 from evalkit.mixing.excerpts import cut, draw_start
 from evalkit.mixing.levels import mean_square, speech_level, without_offset
 from evalkit.samples import INT16_SCALE, Samples, check_samples
+from evalkit.storage.digests import digest, generator
 
 Level = Literal["rms", "p56"]
 LEVELS: tuple[Level, ...] = get_args(Level)

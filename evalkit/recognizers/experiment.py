@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.digests import digest, file_digest
 from evalkit.errors import EvalkitError
 from evalkit.measures.transcript import Transcript
 from evalkit.recognizers.kaldi import transcript_of
 from evalkit.recognizers.protocol import Speech
 from evalkit.samples import Features
+from evalkit.storage.digests import digest, file_digest
 from kaldi_bridge import Kaldi, KaldiError
 from kaldi_bridge.experiment import Experiment, ExperimentSettings, Prepared, load_experiment
 from kaldi_bridge.experiment.options import Options

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.audio.resample import resample
-from evalkit.digests import digest, file_digest, folder_digest
 from evalkit.errors import EvalkitError
+from evalkit.execution.plugins.plugin import Plugin
 from evalkit.measures.transcript import Transcript
-from evalkit.plugins.plugin import Plugin
 from evalkit.recognizers.pretrained import waveforms
 from evalkit.recognizers.protocol import Speech
+from evalkit.storage.digests import digest, file_digest, folder_digest
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from evalkit.audio.resample import resample
-from evalkit.digests import digest, folder_digest
 from evalkit.errors import EvalkitError
 from evalkit.measures.transcript import Transcript
 from evalkit.recognizers.pretrained import waveforms
 from evalkit.recognizers.protocol import Speech
+from evalkit.storage.digests import digest, folder_digest
 
 if TYPE_CHECKING:
     from evalkit.recognizers.huggingface_models import Model

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from evalkit.digests import digest
 from evalkit.errors import refuse_problems
 from evalkit.report.outcomes import Outcome, Place, System
 from evalkit.report.wording import place_name
 from evalkit.results.records import EnhancerInfo, Run, StateStatistics
+from evalkit.storage.digests import digest
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.digests import digest
 from evalkit.errors import EvalkitError
 from evalkit.measures.means import Mean, count_muted, mean_of
 from evalkit.measures.significance import Tally, tally
 from evalkit.measures.states import pooled
 from evalkit.results.records import CLEAN, Cell, Condition, Distortion, EnhancerInfo, Run, StateStatistics
+from evalkit.storage.digests import digest
 
 CDR = "cdr"
 """The cepstral distortion ratio, as a measure beside those of signal quality."""

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from evalkit.results.unlisted import REPORT_LEDGER
 from evalkit.storage.output import OutputFolder
+from evalkit.storage.unlisted import REPORT_LEDGER
 
 _LONGEST_NAME = 80
 _OWN_NAME = re.compile(r"((tables|figures)/)?[a-z0-9_-]*\.(csv|html|md|tex|pdf|png)")

@@ -3,8 +3,6 @@
 import contextlib
 from pathlib import Path
 
-from evalkit.cache import default_cache, read_entry, write_entry
-from evalkit.digests import digest, file_digest
 from evalkit.report import sheets
 from evalkit.report.charts import Chart
 from evalkit.report.contents import gather
@@ -15,6 +13,8 @@ from evalkit.report.table import Table, to_latex, to_markdown
 from evalkit.report.utterances import write_utterances
 from evalkit.results.folder import RESULTS, claim_folder
 from evalkit.results.store import require_unchanged
+from evalkit.storage.cache import default_cache, read_entry, write_entry
+from evalkit.storage.digests import digest, file_digest
 from evalkit.storage.output import OutputFolder
 from evalkit.storage.record import read_record
 

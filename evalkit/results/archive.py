@@ -5,10 +5,10 @@ from pathlib import Path
 
 import yaml
 
-from evalkit.files import write_text
-from evalkit.presets import read_yaml
+from evalkit.config.presets import read_yaml
 from evalkit.results.records import Cell
 from evalkit.results.store import read_cells, read_run, require_unchanged, write_bundle, write_run
+from evalkit.storage.files import write_text
 
 _LOCAL_KEYS = ("data", "out", "cache", "kaldi", "jobs", "executor", "config_dirs")
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from evalkit.errors import EvalkitError
 from evalkit.results.records import Run
 from evalkit.results.store import RUN_FILE, read_run
-from evalkit.results.unlisted import unlisted_files
 from evalkit.storage.output import OutputFolder, check_folder, remove_output, writing_to
 from evalkit.storage.record import read_record
+from evalkit.storage.unlisted import unlisted_files
 
 RESULTS = "results"
 FAILED_RERUN = "failed-rerun"

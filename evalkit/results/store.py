@@ -9,10 +9,10 @@ from typing import Any
 
 import pydantic
 
-from evalkit.digests import digest
 from evalkit.errors import EvalkitError
-from evalkit.files import atomic_path, read_text, write_text
 from evalkit.results.records import FORMAT_VERSION, Cell, Run
+from evalkit.storage.digests import digest
+from evalkit.storage.files import atomic_path, read_text, write_text
 
 RUN_FILE = "run.json"
 _BUNDLE = "counts.jsonl.xz"

@@ -1,1 +1,1 @@
-"""Output folders: one writer at a time, replaced in one step, and with no harm to others' files."""
+"""Atomic writes, folders that are built once, keys, and pruning."""

@@ -18,8 +18,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from evalkit.digests import file_digest
 from evalkit.errors import EvalkitError, abridge
+from evalkit.storage.digests import file_digest
 from evalkit.storage.record import RECORD, Digests, Record, read_record
 from evalkit.storage.switch import WORK, settle, switch
 from evalkit.storage.trees import file_names, is_ordinary_file, obstacle, parents, preserve

@@ -3,13 +3,13 @@
 import itertools
 from pathlib import Path
 
+from evalkit.config.inputs import open_corpus
+from evalkit.config.settings import Config
 from evalkit.errors import EvalkitError
 from evalkit.recognizers.kaldi import transcript_of
 from evalkit.results.folder import check_output, claim_folder, new_folder
-from evalkit.sweep.config import Config
 from evalkit.sweep.ctm import file_stem, write_ctm
 from evalkit.sweep.forced import align_test_set
-from evalkit.sweep.material import open_corpus
 from evalkit.sweep.systems import plan_systems
 
 _PURPOSE = "alignments"

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from evalkit.corpora.records import Utterance
-from evalkit.digests import digest
 from evalkit.measures.distortion import DistortionSums
 from evalkit.measures.scoring import Scorer
 from evalkit.measures.states import summarize_states
 from evalkit.measures.transcript import Transcript
 from evalkit.results.records import Cell, Distortion, EnhancerInfo, Recognition
+from evalkit.storage.digests import digest
 from evalkit.sweep.grid import Scene
 from evalkit.sweep.task import Outcome
 

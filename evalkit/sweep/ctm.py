@@ -5,9 +5,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from evalkit.corpora.records import TestSet
-from evalkit.digests import digest
-from evalkit.files import write_text
 from evalkit.measures.transcript import Transcript
+from evalkit.storage.digests import digest
+from evalkit.storage.files import write_text
 
 _LONGEST_NAME = 100
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from evalkit.audio.io import write_audio
-from evalkit.digests import digest
 from evalkit.results.records import CLEAN, Clip, Condition, EnhancerInfo, Example
 from evalkit.samples import Samples
+from evalkit.storage.digests import digest
 from evalkit.sweep.grid import Scene
 from evalkit.sweep.rows import Row
 from evalkit.sweep.task import Outcome

@@ -9,7 +9,7 @@ from evalkit.recognizers.kaldi import Adaptation
 from evalkit.recognizers.protocol import Speech
 from evalkit.recognizers.scratch import scratch_folder
 from evalkit.samples import Features
-from evalkit.sweep.training_speech import TrainingSpeech
+from evalkit.training.speech import TrainingSpeech
 
 Pair = tuple[str, Features, Features]
 _GROUPS_AT_ONCE = 16

@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evalkit.config.settings import Config
 from evalkit.corpora.records import Corpus
-from evalkit.digests import digest
 from evalkit.results.records import RecognizerInfo
-from evalkit.sweep.config import Config
+from evalkit.storage.digests import digest
 from evalkit.sweep.rows import Row
 from evalkit.sweep.systems import PlannedSystems, Systems, plan_systems
 from kaldi_bridge.parallel import Mapper

@@ -10,8 +10,8 @@ from evalkit.recognizers.protocol import Speech
 from evalkit.recognizers.scratch import scratch_folder
 from evalkit.recognizers.whole_word import FRAME_SECONDS, WholeWordRecognizer, in_real_time
 from evalkit.sweep.cells import split_by_speaker
-from evalkit.sweep.training_speech import clean_mixer
-from evalkit.sweep.workshop import Workshop
+from evalkit.training.speech import clean_mixer
+from evalkit.training.store import Workshop
 from kaldi_bridge.alignment import Alignment
 from kaldi_bridge.transitions import Word
 

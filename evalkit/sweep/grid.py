@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
+from evalkit.config.inputs import open_noises, open_rooms, stretch_of
+from evalkit.config.settings import Config, MixedSet
 from evalkit.corpora.records import Corpus, ReadyMix, TestSet, Utterance
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.mixing.channels import check_channel
+from evalkit.mixing.mixer import Mixer
 from evalkit.mixing.noises import Noise
 from evalkit.results.records import CLEAN, Condition
-from evalkit.sweep.config import Config, MixedSet
-from evalkit.sweep.material import open_noises, open_rooms, stretch_of
-from evalkit.sweep.mixer import Mixer
 
 _USUAL_SNRS = (CLEAN, 20.0, 10.0, 0.0)
 _MOST_CONDITIONS = 100_000

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from evalkit.config.compose import config_text
+from evalkit.config.inputs import open_corpus
+from evalkit.config.settings import Config
 from evalkit.corpora.export import exporting, stage_audio
 from evalkit.enhancers.external.folder import CONTEXT_SUFFIX
 from evalkit.errors import EvalkitError
-from evalkit.files import write_text
 from evalkit.results.folder import check_output
-from evalkit.sweep.compose import config_text
-from evalkit.sweep.config import Config
+from evalkit.storage.files import write_text
 from evalkit.sweep.grid import plan_grid
-from evalkit.sweep.material import open_corpus
 
 _PURPOSE = "mixtures"
 

@@ -3,22 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from evalkit.config.inputs import open_corpus
+from evalkit.config.recipes import recipe_files
+from evalkit.config.settings import Config
 from evalkit.corpora.records import Corpus
 from evalkit.enhancers.external.adapter import ExternalEnhancer
 from evalkit.enhancers.external.folder import CONTEXT_SUFFIX
 from evalkit.enhancers.heard import speaker_name
 from evalkit.errors import EvalkitError, abridge, unknown_name
+from evalkit.execution.executors import Executor, plan_executor
+from evalkit.execution.needs import Needs
 from evalkit.measures.scoring import Scorer, scorer_for
 from evalkit.measures.signal_quality import require_measures
 from evalkit.results.folder import RESULTS
 from evalkit.storage.output import check_folder
-from evalkit.sweep.config import Config
-from evalkit.sweep.execution.needs import Needs
-from evalkit.sweep.executors import Executor, plan_executor
 from evalkit.sweep.folds import plan_folds
 from evalkit.sweep.grid import Grid, Scene, plan_grid
-from evalkit.sweep.material import open_corpus
-from evalkit.sweep.recipes import recipe_files
 from evalkit.sweep.rows import Row, baseline_of, plan_rows
 from evalkit.sweep.systems import PlannedSystems
 

@@ -4,8 +4,8 @@ import platform
 from importlib.metadata import version
 
 from evalkit import __version__
-from evalkit.digests import digest
 from evalkit.results.records import Run
+from evalkit.storage.digests import digest
 from evalkit.sweep.plan import Plan
 from evalkit.sweep.systems import Systems
 

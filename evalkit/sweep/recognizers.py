@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from evalkit.config.models import Decoding
+from evalkit.config.presets import Spec, as_typed, expand, label_of, parse_plugin, preset_files, take
 from evalkit.corpora.leakage import shared_speakers
-from evalkit.digests import digest
 from evalkit.errors import EvalkitError
 from evalkit.features.front_ends import FrontEnd, FrontEndName
-from evalkit.presets import Spec, as_typed, expand, label_of, parse_plugin, preset_files, take
 from evalkit.recognizers.experiment import ExperimentSettings, open_experiment
 from evalkit.recognizers.external import ExternalRecognizer
 from evalkit.recognizers.huggingface import HuggingFaceRecognizer
@@ -18,9 +18,9 @@ from evalkit.recognizers.protocol import Recognizer
 from evalkit.recognizers.whole_word import WholeWordRecognizer
 from evalkit.results.records import RecognizerInfo
 from evalkit.schema import parse
-from evalkit.sweep.model_settings import Decoding
+from evalkit.storage.digests import digest
 from evalkit.sweep.training import TrainingPlan, plan_training
-from evalkit.sweep.workshop import Workshop, adaptation_fingerprint, fingerprint
+from evalkit.training.store import Workshop, adaptation_fingerprint, fingerprint
 
 _MOST_WHOLE_WORDS = 500
 

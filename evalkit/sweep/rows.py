@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 from pydantic_core import to_jsonable_python
 
-from evalkit.digests import digest, file_digest
+from evalkit.config.presets import Spec, as_typed, distinct
+from evalkit.config.settings import Config
 from evalkit.enhancers.external.adapter import ExternalEnhancer
 from evalkit.enhancers.observation import add_observation
 from evalkit.enhancers.protocol import RateLimited
 from evalkit.enhancers.resolve import System, resolve_enhancer
 from evalkit.errors import EvalkitError, unknown_name
-from evalkit.presets import Spec, as_typed, distinct
+from evalkit.mixing.mixer import Heard
 from evalkit.results.records import EnhancerInfo
 from evalkit.samples import Samples
-from evalkit.sweep.config import Config
-from evalkit.sweep.mixer import Heard
+from evalkit.storage.digests import digest, file_digest
 
 
 @dataclass(frozen=True)

@@ -12,17 +12,17 @@ from pathlib import Path
 
 from evalkit.corpora.records import Utterance
 from evalkit.errors import EvalkitError
+from evalkit.execution.workers import Workers
 from evalkit.results.records import Failure, Run
 from evalkit.results.store import write_cell
+from evalkit.storage.full_disk import lacks_room
+from evalkit.storage.stored_work import StoredWork
 from evalkit.sweep.cells import assemble_cell, transcripts_of
 from evalkit.sweep.ctm import file_stem, write_ctm
 from evalkit.sweep.examples import Examples, choose_examples
-from evalkit.sweep.execution.workers import Workers
-from evalkit.sweep.full_disk import lacks_room
 from evalkit.sweep.grid import Scene
 from evalkit.sweep.plan import Plan
 from evalkit.sweep.provenance import describe_run
-from evalkit.sweep.stored_work import StoredWork
 from evalkit.sweep.systems import Contender, Systems
 from evalkit.sweep.task import Outcome, Task, run_task
 from kaldi_bridge import KaldiError

@@ -7,22 +7,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evalkit.config.compose import config_text
+from evalkit.config.inputs import open_corpus
+from evalkit.config.settings import Config
 from evalkit.enhancers.external.adapter import close_all
 from evalkit.errors import EvalkitError
-from evalkit.files import write_text
+from evalkit.execution.executors import job_count, plan_executor
+from evalkit.execution.workers import Workers
 from evalkit.logs import logging_to
-from evalkit.pruning import using
 from evalkit.results.folder import RESULTS, check_output, claim_folder, new_folder, publishing_run
 from evalkit.results.records import Run
 from evalkit.results.store import write_run
+from evalkit.storage.files import write_text
+from evalkit.storage.full_disk import explaining_full_disk
 from evalkit.storage.output import OutputFolder
-from evalkit.sweep.compose import config_text
-from evalkit.sweep.config import Config
-from evalkit.sweep.execution.workers import Workers
-from evalkit.sweep.executors import job_count, plan_executor
+from evalkit.storage.pruning import using
 from evalkit.sweep.folds import plan_folds
-from evalkit.sweep.full_disk import explaining_full_disk
-from evalkit.sweep.material import open_corpus
 from evalkit.sweep.plan import Plan, needs_of, plan_run
 from evalkit.sweep.rows import plan_rows
 from evalkit.sweep.runner import Progress, finish_cells, run_grid

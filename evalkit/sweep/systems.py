@@ -6,22 +6,22 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from evalkit.config.presets import distinct
+from evalkit.config.settings import Config
 from evalkit.corpora.records import Corpus, Utterance
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.measures.states import Stay
-from evalkit.presets import distinct
 from evalkit.recognizers.kaldi import FeatureDenoiser, KaldiRecognizer
-from evalkit.recognizers.language import oov_percent
 from evalkit.recognizers.protocol import Recognizer
 from evalkit.results.records import RecognizerInfo
 from evalkit.sweep.cells import split_by_speaker
-from evalkit.sweep.config import Config
 from evalkit.sweep.forced import align_test_set, stays_in_words
 from evalkit.sweep.recognizers import PlannedRecognizer, plan_recognizer
 from evalkit.sweep.rows import Row
 from evalkit.sweep.task import Listener
 from evalkit.sweep.training import TrainingPlan, check_training, plan_training, with_model
-from evalkit.sweep.workshop import NotTrainedError, Workshop, fingerprint
+from evalkit.training.language import oov_percent
+from evalkit.training.store import NotTrainedError, Workshop, fingerprint
 from kaldi_bridge.parallel import Mapper
 
 log = logging.getLogger(__name__)

@@ -14,18 +14,18 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from evalkit.corpora.records import Utterance
-from evalkit.digests import digest
 from evalkit.logs import capture_log
 from evalkit.measures.distortion import DistortionSums, cepstral_distortion
 from evalkit.measures.signal_quality import measure
 from evalkit.measures.states import StateSums, Stay, add_utterance
 from evalkit.measures.transcript import Transcript
+from evalkit.mixing.mixer import Heard, Mixer
 from evalkit.recognizers.protocol import FeatureEnhancer, Recognizer, Speech
 from evalkit.recognizers.scratch import scratch_folder
 from evalkit.samples import Samples
-from evalkit.sweep.mixer import Heard, Mixer
+from evalkit.storage.digests import digest
+from evalkit.storage.stored_work import StoredWork, code_digest
 from evalkit.sweep.rows import Row
-from evalkit.sweep.stored_work import StoredWork, code_digest
 
 _MOST_MESSAGES = 1_000_000
 _FEATURE_CODE = ("evalkit.features", "evalkit.kernels")

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from evalkit.config.settings import Training
 from evalkit.enhancers.protocol import Trainable
 from evalkit.errors import EvalkitError
 from evalkit.schema import parse
-from evalkit.sweep.config import Training
 from evalkit.sweep.rows import Row, plan_row
-from evalkit.sweep.training_speech import TrainingSpeech, enhancer_noises, plan_speech
-from evalkit.sweep.workshop import Workshop
+from evalkit.training.speech import TrainingSpeech, enhancer_noises, plan_speech
+from evalkit.training.store import Workshop
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from evalkit.audio.headers import probe
 from evalkit.audio.io import read_audio, write_audio
 from evalkit.audio.resample import resample
 from evalkit.audio.source import AudioSource
-from evalkit.digests import digest
 from evalkit.errors import EvalkitError
+from evalkit.storage.digests import digest
 from tests.corpora.samples import recording, refusal, shorten_sphere
 
 TONE = 0.5 * np.sin(2 * np.pi * 440 * np.arange(8000) / 8000)

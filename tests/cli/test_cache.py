@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from evalkit.held_folders import held_folder
-from evalkit.pruning import using
+from evalkit.storage.held_folders import held_folder
+from evalkit.storage.pruning import using
 
 KEY, OTHER = "ab" * 16, "cd" * 16
 MODEL = f"models/gmm-{KEY[:16]}"

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import evalkit
+from evalkit.config.presets import preset_files, read_yaml
 from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.errors import EvalkitError
-from evalkit.presets import preset_files, read_yaml
 from evalkit.testing import check_enhancer
 
 NAMES = [

@@ -1,7 +1,7 @@
 import pytest
 
+from evalkit.config.compose import compose
 from evalkit.errors import EvalkitError
-from evalkit.sweep.compose import compose
 from evalkit.sweep.rows import plan_row
 
 

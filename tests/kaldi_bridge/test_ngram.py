@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from evalkit.cache import programs_folder
+from evalkit.storage.cache import programs_folder
 from kaldi_bridge import KaldiError
 from kaldi_bridge.ngram import train_ngram
 from kaldi_bridge.runner import Runner

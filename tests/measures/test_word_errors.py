@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit
-from evalkit.cache import programs_folder
 from evalkit.errors import EvalkitError
 from evalkit.measures.word_errors import MOST_TOKENS, ErrorCounts, align, count_errors, tokenize
+from evalkit.storage.cache import programs_folder
 from kaldi_bridge import find_kaldi
 
 sentences = st.lists(st.sampled_from(["a", "b", "c", "007", "null"]), max_size=12)

@@ -12,9 +12,9 @@ from evalkit.audio.source import AudioSource
 from evalkit.corpora.demo.reader import read_demo
 from evalkit.corpora.records import Utterance
 from evalkit.mixing.generated import generate_noise, generate_room
+from evalkit.mixing.mixer import Mixer
 from evalkit.mixing.pairs import place_speech
 from evalkit.results.records import Condition
-from evalkit.sweep.mixer import Mixer
 
 RATE = 8000
 SPEECH = [each.audio.load(RATE) for each in read_demo().test_sets[0].utterances[:6]]

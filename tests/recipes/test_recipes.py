@@ -6,13 +6,13 @@ import pytest
 import soundfile
 
 import evalkit
+from evalkit.config.compose import changes_of, compose
+from evalkit.config.recipes import RECIPES, recipe_files
 from evalkit.errors import EvalkitError
 from evalkit.mixing.generated import GENERATED_NOISES, generate_noise
 from evalkit.report.papers.exhibits import LAYOUTS, exhibits
 from evalkit.report.results import load_results
 from evalkit.report.table import Table, to_latex, to_markdown
-from evalkit.sweep.compose import changes_of, compose
-from evalkit.sweep.recipes import RECIPES, recipe_files
 from tests.sweep_fixtures import TINY
 
 NOISES = [

@@ -5,10 +5,10 @@ import dataclasses
 import numpy as np
 
 from evalkit.audio.io import write_audio
-from evalkit.digests import digest, generator
 from evalkit.measures.word_errors import count_errors
 from evalkit.results import records, store
 from evalkit.results.records import Condition, EnhancerInfo, RecognizerInfo
+from evalkit.storage.digests import digest, generator
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 AWKWARD = "=<script>a_b&$x$|5%"

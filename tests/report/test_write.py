@@ -5,10 +5,10 @@ import re
 import pandas as pd
 import pytest
 
-from evalkit.digests import file_digest
 from evalkit.report import drawing, examples, page, write
 from evalkit.report.results import load_results
 from evalkit.results.records import Condition, RecognizerInfo
+from evalkit.storage.digests import file_digest
 from tests.report.made_up_runs import (
     BAD,
     GMM,

@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from evalkit.cache import build_once
+from evalkit.config.compose import changes_of, compose, config_text
 from evalkit.corpora.demo.reader import read_demo
-from evalkit.sweep.compose import changes_of, compose, config_text
+from evalkit.storage.cache import build_once
 from evalkit.sweep.sweep import sweep
 
 TRAINING, DECODING = "acc-lda", "decode-faster-mapped"

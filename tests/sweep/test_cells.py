@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.records import Utterance
 from evalkit.errors import EvalkitError
+from evalkit.execution.executors import LocalExecutor
+from evalkit.storage.stored_work import StoredWork
 from evalkit.sweep.cells import split_by_speaker
-from evalkit.sweep.executors import LocalExecutor
-from evalkit.sweep.stored_work import StoredWork
 
 
 @given(st.lists(st.sampled_from("abcdefg"), min_size=1, max_size=600), st.integers(1, 9))

@@ -19,7 +19,7 @@ from distributed import Client, LocalCluster, Security
 
 import evalkit
 from evalkit.errors import EvalkitError
-from evalkit.sweep.execution.needs import Needs, Origin, settle
+from evalkit.execution.needs import Needs, Origin, settle
 from evalkit.sweep.plan import needs_of, plan_run
 from tests.sweep.disturbances import DECODING, TRAINING, in_session, is_alive, kill_session, until
 

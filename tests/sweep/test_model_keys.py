@@ -8,10 +8,10 @@ import pytest
 import soundfile
 
 import evalkit
+from evalkit.config.compose import changes_of, compose
 from evalkit.corpora.demo.reader import LEXICON, read_demo
 from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.errors import EvalkitError
-from evalkit.sweep.compose import changes_of, compose
 from evalkit.sweep.plan import plan_run
 from evalkit.sweep.training import plan_training
 from tests.sweep_fixtures import TINY

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from evalkit.errors import EvalkitError
-from evalkit.pruning import prune
 from evalkit.results.store import read_cells, read_run
+from evalkit.storage.pruning import prune
 from evalkit.sweep.sweep import sweep
 from kaldi_bridge import KaldiError
 from kaldi_bridge.runner import Runner

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from evalkit.corpora.demo.reader import read_demo
 from evalkit.errors import EvalkitError
-from evalkit.tuning.space import read_space, with_point
+from evalkit.sweep.tuning.space import read_space, with_point
 from tests.sweep_fixtures import TINY
 
 MINE = """

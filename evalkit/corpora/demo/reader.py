@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.records import Corpus, Lexicon, TestSet, TrainingSet, Utterance
-from evalkit.files import read_text
+from evalkit.storage.files import read_text
 
 FOLDER = Path(__file__).parent
 _RATE = 8000

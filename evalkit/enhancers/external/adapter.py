@@ -15,10 +15,10 @@ from evalkit.audio.resample import resample
 from evalkit.enhancers.external import guards
 from evalkit.enhancers.external.comparison import holds_other_noise
 from evalkit.errors import EvalkitError, unknown_name
-from evalkit.plugins.messages import Profile, Reply, Request
-from evalkit.plugins.pickling import PickledCallable
-from evalkit.plugins.plugin import Plugin, close_all
-from evalkit.plugins.python_code import PythonCode
+from evalkit.execution.plugins.messages import Profile, Reply, Request
+from evalkit.execution.plugins.pickling import PickledCallable
+from evalkit.execution.plugins.plugin import Plugin, close_all
+from evalkit.execution.plugins.python_code import PythonCode
 from evalkit.samples import Samples
 
 if TYPE_CHECKING:

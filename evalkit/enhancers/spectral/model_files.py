@@ -9,7 +9,7 @@ import numpy as np
 
 from evalkit.enhancers.spectral.stft import Framing
 from evalkit.errors import EvalkitError
-from evalkit.files import atomic_path
+from evalkit.storage.files import atomic_path
 
 FORMAT = 1
 

@@ -11,7 +11,7 @@ from evalkit.enhancers.external.adapter import ExternalEnhancer, entry_points
 from evalkit.enhancers.observation import ObservationAdding
 from evalkit.errors import EvalkitError
 from evalkit.schema import parse
-from tests.plugins.samples import RATE, speech_and_noise
+from tests.execution.plugins.samples import RATE, speech_and_noise
 
 SPEECH, NOISE = speech_and_noise()
 NOISY = SPEECH + NOISE

@@ -6,7 +6,7 @@ from scipy import signal
 
 from evalkit.enhancers.external.comparison import find_delay, holds_other_noise
 from examples.five_lines import denoise
-from tests.plugins.samples import RATE, speech_and_noise
+from tests.execution.plugins.samples import RATE, speech_and_noise
 
 TIME = np.arange(2 * RATE) / RATE
 mixtures = st.builds(speech_and_noise, st.floats(-15, 40), st.integers(0, 99), st.integers(0, 59))

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import evalkit
-from evalkit.digests import digest
 from evalkit.enhancers.protocol import Trainable
 from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.enhancers.spectral.prior.mixture import fit_mixture
 from evalkit.errors import EvalkitError
+from evalkit.storage.digests import digest
 from tests.enhancers.spectral import equations
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evalkit
-from evalkit.presets import preset_files, read_yaml
+from evalkit.config.presets import preset_files, read_yaml
 from tests.enhancers.spectral import equations
 
 P1 = {"rule": "p1", "alpha": 0.7}

@@ -9,7 +9,6 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from evalkit.digests import generator
 from evalkit.enhancers.spectral.model_files import write_model
 from evalkit.enhancers.spectral.network.inputs import BANDS, INPUTS, mel_bands, network_inputs
 from evalkit.enhancers.spectral.network.layers import REACH, Weights, backward, forward, initial_weights
@@ -20,6 +19,7 @@ from evalkit.enhancers.spectral.stft import Framing
 from evalkit.errors import EvalkitError
 from evalkit.kernels.fft import Floats
 from evalkit.samples import Samples
+from evalkit.storage.digests import generator
 
 log = logging.getLogger(__name__)
 

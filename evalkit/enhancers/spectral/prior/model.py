@@ -9,12 +9,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from evalkit.digests import generator
 from evalkit.enhancers.spectral.model_files import ModelKind, read_model, write_model
 from evalkit.enhancers.spectral.prior.mixture import Mixture, fit_mixture
 from evalkit.enhancers.spectral.stft import POWER_FLOOR, Framing, Spectrogram
 from evalkit.errors import EvalkitError
 from evalkit.samples import Samples, check_samples
+from evalkit.storage.digests import generator
 
 MEL_BANDS = 23
 PRIOR = ModelKind("prior.npz", "a speech prior")

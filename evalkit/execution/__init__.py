@@ -1,0 +1,1 @@
+"""Where work runs: one supervised process, on this machine or a cluster, and for users' code."""

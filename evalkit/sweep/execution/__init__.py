@@ -1,1 +1,0 @@
-"""How tasks reach worker processes, on this machine or through Dask."""

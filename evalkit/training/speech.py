@@ -1,0 +1,141 @@
+"""The speech that a model is trained on: clean or multi-condition, perhaps through an enhancer."""
+
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from evalkit.config.inputs import noise_names, noise_source, open_noises, stretch_of
+from evalkit.config.settings import Config, Training
+from evalkit.corpora.records import TrainingSet, Utterance
+from evalkit.enhancers.external.adapter import ExternalEnhancer
+from evalkit.errors import EvalkitError
+from evalkit.mixing.channels import check_channel
+from evalkit.mixing.mixer import Mixer
+from evalkit.results.records import CLEAN, Condition
+from evalkit.samples import Samples
+from evalkit.storage.digests import content_digest, digest
+from evalkit.storage.stored_work import StoredWork, code_digest
+from evalkit.sweep.rows import Row
+
+# As in You and Ma: seven noises, with factory1 and without white and f16.
+_NOISEX_TRAINING = ("babble", "factory1", "hfchannel", "leopard", "m109", "pink", "volvo")
+_KEPT_UNHEARD = ("white", "f16")
+_GROUP_SIZE = 8
+
+
+@dataclass(frozen=True)
+class TrainingSpeech:
+    utterances: Sequence[Utterance]
+    mixers: Sequence[Mixer]
+    """They take the groups in turn."""
+    heard_noises: tuple[str, ...]
+    store: StoredWork
+    enhancer: Row | None = None
+
+    def __iter__(self) -> Iterator[tuple[Utterance, Samples]]:
+        for utterance in self.utterances:
+            yield utterance, self.samples(utterance)
+
+    @property
+    def seed(self) -> int:
+        return self.mixers[0].seed
+
+    @functools.cached_property
+    def groups(self) -> list[Sequence[Utterance]]:
+        """Runs of one speaker's utterances. Each shares a condition, as a speaker in a test cell does."""
+        by_speaker = defaultdict(list)
+        for utterance in self.utterances:
+            by_speaker[utterance.speaker].append(utterance)
+        groups: list[Sequence[Utterance]] = []
+        for spoken in by_speaker.values():
+            count = max(1, len(spoken) // _GROUP_SIZE)
+            groups += [spoken[index::count] for index in range(count)]
+        return sorted(groups, key=lambda group: digest("training condition", self.seed, group[0].id))
+
+    def adapted_as(self, utterance: Utterance) -> str:
+        """A speaker in each condition needs a normalisation and a transform of its own."""
+        place = self._places[utterance.id]
+        return utterance.speaker if len(self.mixers) == 1 else f"{utterance.speaker} {place}"
+
+    @functools.cached_property
+    def _places(self) -> dict[str, int]:
+        count = len(self.mixers)
+        return {each.id: index % count for index, group in enumerate(self.groups) for each in group}
+
+    def samples(self, utterance: Utterance) -> Samples:
+        mixer = self.mixers[self._places[utterance.id]]
+        heard = mixer(utterance)
+        if self.enhancer is None:
+            return heard.samples
+        return self.enhancer.enhance(heard, mixer.rate, utterance.id, "train")[0]
+
+    @functools.cached_property
+    def key(self) -> str:
+        """A digest of the audio and words themselves, so a corpus may move and keep its models."""
+        if self.enhancer and isinstance(self.enhancer.system.enhancer, ExternalEnhancer):
+            return self._content()
+        # Reading it all is slow, so the digest is remembered for as long as nothing behind it changes.
+        sources = digest(
+            code_digest("evalkit"),
+            [(each.id, each.speaker, each.text, each.audio.fingerprint()) for each in self.utterances],
+            self.mixers,
+            self.enhancer and (self.enhancer.info, content_digest(self.enhancer.system.enhancer)),
+        )
+        return self.store.remember(sources, self._content)
+
+    def _content(self) -> str:
+        return digest([digest(each.id, each.speaker, each.text, samples) for each, samples in self])
+
+
+def clean_mixer(training: Training, rate: int) -> Mixer:
+    check_channel(training.channel, rate)
+    condition = Condition(channel=training.channel, premixed=training.channel == "none")
+    return Mixer(condition, rate, training.seed)
+
+
+def plan_speech(config: Config, training: Training, data: TrainingSet, rate: int) -> TrainingSpeech:
+    store = StoredWork(config.cache_folder)
+    as_recorded = clean_mixer(training, rate)
+    if training.condition == "clean":
+        return TrainingSpeech(data.utterances, [as_recorded], (), store)
+    if data.multi_condition and training.noises is None:
+        own = Mixer(Condition("own", premixed=True), rate, training.seed)
+        return TrainingSpeech(data.multi_condition, [own], tuple(data.heard_noises), store)
+    stretches = _stretches(
+        config, _usual_noises(config) if training.noises is None else training.noises, rate
+    )
+    if not stretches or all(snr == CLEAN for snr in training.snrs):
+        raise EvalkitError("Training in noise needs at least one of training.noises and of training.snrs.")
+    # Neighbours differ in both noise and SNR, so that even a small corpus meets all of each.
+    names, snrs = sorted(stretches), training.snrs
+    order = itertools.product(range(len(snrs)), range(len(names)))
+    conditions = [(names[noise], snrs[(turn + noise) % len(snrs)]) for turn, noise in order]
+    mixers = [
+        Mixer(Condition(name, snr, training.channel), rate, training.seed, config.level, stretches[name])
+        if isinstance(snr, float)
+        else as_recorded
+        for name, snr in conditions
+    ]
+    return TrainingSpeech(data.utterances, mixers, tuple(stretches), store)
+
+
+def enhancer_noises(config: Config, rate: int) -> dict[str, Samples]:
+    """The recorded noises that an enhancer trains in. By default You and Ma's test noises stay unheard."""
+    usual = (name for name in _usual_noises(config) if name.lower() not in (*_KEPT_UNHEARD, "factory1"))
+    return _stretches(
+        config, sorted(usual if config.training.noises is None else config.training.noises), rate
+    )
+
+
+def _stretches(config: Config, names: Sequence[str], rate: int) -> dict[str, Samples]:
+    return {noise.name: stretch_of(noise, for_training=True) for noise in open_noises(config, names, rate)}
+
+
+def _usual_noises(config: Config) -> Sequence[str]:
+    """They do not follow the grid's noises, since a cell must not depend on the rest of the grid."""
+    if noise_source(config)["name"] == "noisex92":
+        return _NOISEX_TRAINING
+    names = noise_names(config)
+    return [name for name in names if name.lower() not in _KEPT_UNHEARD] or names
