@@ -15,10 +15,10 @@ from typing import Any
 from filelock import FileLock
 
 from kaldi_bridge.errors import KaldiError
+from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.runner import Runner
 
-SUMMARY = "summary.json"
 log = logging.getLogger(__name__)
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from kaldi_bridge.data import Index, Utterance, shards_of, write_data
 from kaldi_bridge.errors import KaldiError
-from kaldi_bridge.folders import SUMMARY, Stages, build_folder, copy_files, remove, write_json
+from kaldi_bridge.folders import Stages, build_folder, copy_files, remove, write_json
+from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.lang import Lexicon, silence_phones, write_lang
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.models import GmmModel

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kaldi_bridge.errors import KaldiError, first_few
-from kaldi_bridge.folders import SUMMARY, build_folder, copy_files, remove, require_files, write_json
+from kaldi_bridge.folders import build_folder, copy_files, remove, require_files, write_json
+from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.lang import RESERVED_WORDS, word_numbers
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.models import GmmModel

@@ -1,5 +1,6 @@
 """Install a program from conda-forge, with no conda present."""
 
+import json
 import logging
 import shutil
 import subprocess
@@ -11,6 +12,8 @@ from filelock import FileLock
 
 from kaldi_bridge.errors import KaldiError
 
+SUMMARY = "summary.json"
+"""The file that is written last in any folder of the bridge, and so marks it as finished."""
 log = logging.getLogger(__name__)
 
 
@@ -21,7 +24,7 @@ def install_package(spec: str, prefix: Path, check: Sequence[str] = ()) -> Path:
     """
     prefix = prefix.absolute()
     # Conda packages have their prefix written into them, so a marker stands in for an atomic rename.
-    marker = prefix / ".installed"
+    marker = prefix / SUMMARY
     if marker.exists():
         return prefix / "bin"
     try:
@@ -32,7 +35,7 @@ def install_package(spec: str, prefix: Path, check: Sequence[str] = ()) -> Path:
                 _fetch(spec, prefix)
                 if check:
                     _require_success([prefix / "bin" / check[0], *check[1:]], f"{spec} does not run here")
-                marker.write_text(spec)
+                marker.write_text(json.dumps({"package": spec}))
     except OSError as error:
         raise KaldiError(f"Cannot install {spec} in {prefix}: {error}") from None
     return prefix / "bin"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kaldi_bridge.errors import KaldiError
-from kaldi_bridge.install import install_package
+from kaldi_bridge.install import SUMMARY, install_package
 
 PACKAGE_VERSION = "5.5.1172"
 _LANDMARK = "gmm-est"
@@ -64,7 +64,7 @@ def installed_kaldi(root: Path | None, cache: Path) -> Kaldi | None:
         if folder.name == "gmmbin":
             return _inspect(_program_folders(folder.parents[1], "The Kaldi on the PATH"))
         return _inspect((folder,))
-    if (_prefix(cache) / ".installed").exists():
+    if (_prefix(cache) / SUMMARY).exists():
         return _inspect((_prefix(cache) / "bin",))
     return None
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from kaldi_bridge.folders import SUMMARY, cached_by_file, read_json, require_files
+from kaldi_bridge.folders import cached_by_file, read_json, require_files
+from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.network import Component, forward, read_network
 from kaldi_bridge.tables import Matrix, checked_features, read_array, write_lines
 from kaldi_bridge.transforms import normalize_speaker, splice, transform

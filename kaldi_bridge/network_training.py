@@ -13,8 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from kaldi_bridge.data import Index, shards_of
 from kaldi_bridge.errors import KaldiError
-from kaldi_bridge.folders import SUMMARY, Stages, build_folder, copy_files, read_json, remove, write_json
+from kaldi_bridge.folders import Stages, build_folder, copy_files, read_json, remove, write_json
 from kaldi_bridge.frames import Frames, write_frames
+from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.models import Autoencoder, DnnModel, GmmModel, write_priors
 from kaldi_bridge.network import Component, affine, input_transform, read_network, write_network

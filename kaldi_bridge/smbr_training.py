@@ -11,8 +11,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from kaldi_bridge.data import Entry, Index, shards_of
-from kaldi_bridge.folders import SUMMARY, Stages, build_folder, copy_files, read_json, remove, write_json
+from kaldi_bridge.folders import Stages, build_folder, copy_files, read_json, remove, write_json
 from kaldi_bridge.graph import compile_graph, write_unigram
+from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.lang import silence_phones
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.models import PRIORS, DnnModel, GmmModel, forward_command, write_priors

@@ -15,12 +15,11 @@ def main(arguments: argparse.Namespace) -> int:
     from evalkit.report.results import load_results
     from evalkit.report.write import stage_brief
     from evalkit.results.archive import archive_run
-    from evalkit.results.folder import claim_folder
-    from evalkit.storage.output import check_folder
+    from evalkit.storage.output import check_folder, writing_to
 
     check_folder(arguments.out, _PURPOSE)
     load_results([arguments.run])  # A damaged run is refused before anything is written.
-    with claim_folder(arguments.out, _PURPOSE) as folder:
+    with writing_to(arguments.out, _PURPOSE) as folder:
         archive_run(arguments.run, folder.stage)
         stage_brief(load_results([folder.stage]), folder)
         folder.publish()

@@ -16,10 +16,9 @@ from evalkit.audio.io import write_audio
 from evalkit.corpora.kaldi_keys import kaldi_keys
 from evalkit.corpora.records import Utterance
 from evalkit.errors import EvalkitError
-from evalkit.results.folder import claim_folder
 from evalkit.samples import Features, Samples, check_samples
 from evalkit.storage.digests import digest
-from evalkit.storage.output import OutputFolder, check_folder
+from evalkit.storage.output import OutputFolder, check_folder, writing_to
 from kaldi_bridge.tables import matrix_entry, write_lines
 
 log = logging.getLogger(__name__)
@@ -58,7 +57,7 @@ def exporting(folder: Path, purpose: str) -> Iterator[OutputFolder]:
     """The data directories that the block stages replace the folder's earlier ones, all together."""
     folder = folder.expanduser()
     check_folder(folder, purpose)
-    with claim_folder(folder, purpose) as output:
+    with writing_to(folder, purpose) as output:
         yield output
         output.publish()
 

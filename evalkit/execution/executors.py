@@ -15,7 +15,7 @@ from pydantic import Field
 from evalkit.config.settings import Count, OneOrMore
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.execution.needs import Needs
-from evalkit.execution.pool import Processes
+from evalkit.execution.pool import Pool
 from evalkit.execution.workers import Workers
 from evalkit.locations import existing
 from evalkit.schema import parse
@@ -34,7 +34,7 @@ class LocalExecutor:
     @contextlib.contextmanager
     def start(self, jobs: int, needs: Needs | None = None) -> Iterator[Workers]:
         threads = ThreadPoolExecutor(jobs)
-        with threads, contextlib.closing(Processes()) as processes:
+        with threads, contextlib.closing(Pool()) as processes:
             yield Workers(lambda: jobs, lambda task: threads.submit(processes.call, task))
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from distributed import get_worker
 
-from evalkit.execution.pool import Processes
+from evalkit.execution.pool import Pool
 
 _IDLE_SECONDS = 120
 """A run that was killed cannot say that it has ended."""
@@ -20,7 +20,7 @@ _IDLE_SECONDS = 120
 
 @dataclass
 class _Run:
-    processes: Processes
+    processes: Pool
     calls: int = 0
     expiry: threading.Timer | None = None
 
@@ -53,9 +53,9 @@ def dismiss(first_task: bytes) -> None:
 
 
 @contextlib.contextmanager
-def _serving(first_task: bytes) -> Iterator[Processes]:
+def _serving(first_task: bytes) -> Iterator[Pool]:
     with _lock:
-        served = _runs[first_task] = _runs.get(first_task) or _Run(Processes(first_task))
+        served = _runs[first_task] = _runs.get(first_task) or _Run(Pool(first_task))
         served.calls += 1
         if served.expiry:
             served.expiry.cancel()

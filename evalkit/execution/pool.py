@@ -1,98 +1,37 @@
-"""Worker processes that end, with all that they started and wrote, when the process that owns them does.
-
-A pool from `multiprocessing` would not do: Dask's workers are daemons, which may not have one, and it leaves
-Kaldi's programs running when a worker is killed.
-"""
+"""Worker processes, each of which runs one task at a time on one thread."""
 
 import contextlib
 import os
 import pickle
 import shutil
-import subprocess
-import sys
 import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import cloudpickle
 
 from evalkit.errors import EvalkitError
+from evalkit.execution.process import ProcessEndedError, SupervisedProcess
 from evalkit.execution.workers import ExecutorError
-from evalkit.storage.held_folders import abandoned_folders, held_folder
+from evalkit.storage.held_folders import abandoned_folders
 from kaldi_bridge.errors import KaldiError
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_BOOT = f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve(*sys.argv[1:3])"
-# It reads a line when the owner says so, and the end of its input when the owner dies.
-_REAPER = (
-    "/bin/sh",
-    "-c",
-    'trap "" HUP INT TERM; read line; kill -s KILL -- "-$1"; rm -rf -- "$2"',
-    "reaper",
-)
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _ATTEMPTS = 3
-_POLL_SECONDS = 0.5
 
 
-class _DiedError(Exception):
-    pass
-
-
-class _Process:
-    def __init__(self) -> None:
-        with contextlib.ExitStack() as cleanup:
-            scratch = cleanup.enter_context(held_folder())
-            self._connection, theirs = map(cleanup.enter_context, Pipe())
-            import_path = [Path(entry).absolute() for entry in sys.path]
-            # A group of its own holds Kaldi's programs too, and spares them all the terminal's Ctrl-C.
-            self._worker = subprocess.Popen(
-                [sys.executable, "-c", _BOOT, str(theirs.fileno()), scratch, *import_path],
-                stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=os.environ | _ONE_THREAD,
-                process_group=0,
-            )
-            theirs.close()
-            self._reaper = subprocess.Popen(
-                [*_REAPER, str(self._worker.pid), scratch],
-                stdin=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                process_group=0,
-            )
-            self._cleanup = cleanup.pop_all()
-
-    def call(self, task: bytes, is_wanted: Callable[[], bool]) -> bytes:
-        try:
-            self._connection.send_bytes(task)
-            while not self._connection.poll(_POLL_SECONDS):
-                if not is_wanted():
-                    raise _DiedError
-            return self._connection.recv_bytes()
-        except EOFError, OSError:
-            raise _DiedError from None
-
-    def kill(self) -> None:
-        self._worker.kill()
-
-    def close(self) -> None:
-        self._reaper.communicate(b"\n")
-        self._worker.kill()
-        self._worker.wait()
-        self._cleanup.close()
-
-
-class Processes:
-    """One process for each thread that is calling. Each runs one task at a time, on one thread."""
+class Pool:
+    """One process for each thread that is calling."""
 
     def __init__(self, first_task: bytes | None = None) -> None:
         """A new process runs `first_task`, which returns a reason not to use it, or None."""
         self._first_task = first_task
         self._lock = threading.Lock()
-        self._idle: list[_Process] = []
-        self._busy: set[_Process] = set()
+        self._idle: list[SupervisedProcess] = []
+        self._busy: set[SupervisedProcess] = set()
         self._closed = False
         for folder in abandoned_folders():
             shutil.rmtree(folder, ignore_errors=True)
@@ -102,8 +41,8 @@ class Processes:
         for _ in range(_ATTEMPTS):
             if self._closed or not is_wanted():
                 break
-            with contextlib.suppress(_DiedError), self._borrowed(is_wanted) as process:
-                return process.call(task, is_wanted)
+            with contextlib.suppress(ProcessEndedError), self._borrowed(is_wanted) as process:
+                return process.exchange(task, is_wanted=is_wanted)
         return pickle.dumps(
             EvalkitError("its worker process kept dying, perhaps for want of memory. Try fewer jobs.")
         )
@@ -119,20 +58,21 @@ class Processes:
             process.close()
 
     @contextlib.contextmanager
-    def _borrowed(self, is_wanted: Callable[[], bool]) -> Iterator[_Process]:
+    def _borrowed(self, is_wanted: Callable[[], bool]) -> Iterator[SupervisedProcess]:
         with self._lock:
             if self._closed:
-                raise _DiedError
+                raise ProcessEndedError
             is_new = not self._idle
-            process = _Process() if is_new else self._idle.pop()
+            process = (
+                SupervisedProcess(f"{__name__}:serve", os.environ | ONE_THREAD)
+                if is_new
+                else self._idle.pop()
+            )
             self._busy.add(process)
         reusable = False
         try:
-            if (
-                is_new
-                and self._first_task
-                and (unfit := pickle.loads(process.call(self._first_task, is_wanted)))
-            ):
+            first = self._first_task if is_new else None
+            if first and (unfit := pickle.loads(process.exchange(first, is_wanted=is_wanted))):
                 raise ExecutorError(str(unfit))
             yield process
             reusable = True
@@ -145,30 +85,28 @@ class Processes:
                 process.close()
 
 
-def serve(descriptor: str, scratch: str) -> None:
+def serve(connection: Connection, scratch: Path) -> None:
     """The life of a worker process."""
-    tempfile.tempdir = scratch
-    with Connection(int(descriptor)) as connection, contextlib.suppress(EOFError, ConnectionError):
-        while True:
-            connection.send_bytes(_answer(connection.recv_bytes(), Path(scratch)))
+    tempfile.tempdir = str(scratch)
+    while True:
+        task = connection.recv_bytes()
+        try:
+            function, argument = pickle.loads(task)
+            answer = cloudpickle.dumps(function(argument))
+        except Exception as error:
+            answer = pickle.dumps(portable(error))
+        connection.send_bytes(answer)
 
 
-def _answer(task: bytes, scratch: Path) -> bytes:
-    try:
-        function, argument = pickle.loads(task)
-        return cloudpickle.dumps(function(argument))
-    except KaldiError as error:
-        return pickle.dumps(KaldiError(_keeping_logs(str(error), scratch)))
-    except (EvalkitError, OSError) as error:
-        return pickle.dumps(EvalkitError(str(error)))
-    except Exception:
-        return pickle.dumps(RuntimeError(traceback.format_exc()))
-
-
-def _keeping_logs(message: str, scratch: Path) -> str:
-    """Move a folder that the message points to out of `scratch`, which goes when the worker does."""
-    for folder in scratch.iterdir():
-        if str(folder) in message:
+def portable(error: Exception) -> Exception:
+    """A worker's error in a form that any process can load, and whose logs outlive the worker."""
+    message, scratch = str(error), Path(tempfile.gettempdir())
+    if isinstance(error, KaldiError):
+        for folder in (each for each in scratch.iterdir() if str(each) in message):
             with contextlib.suppress(OSError):
                 message = message.replace(str(folder), str(folder.rename(scratch.with_name(folder.name))))
-    return message
+        return KaldiError(message)
+    if isinstance(error, EvalkitError | OSError):
+        return EvalkitError(message)
+    # A fault of evalkit's own: whoever reports it needs the whole trace.
+    return RuntimeError("".join(traceback.format_exception(error)))

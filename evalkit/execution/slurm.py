@@ -13,8 +13,8 @@ from distributed import Scheduler, Security, Worker
 
 from evalkit.errors import EvalkitError
 from evalkit.execution.cluster import cluster_workers, connect
+from evalkit.execution.endings import last_lines
 from evalkit.execution.needs import Needs
-from evalkit.execution.plugins.endings import last_lines
 from evalkit.execution.workers import ExecutorError, Workers
 from evalkit.storage.held_folders import held_folder
 

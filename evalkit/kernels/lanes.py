@@ -140,6 +140,35 @@ def total(_: Any, x: Any) -> Any:
     return types.float32(x), _lowering(build)
 
 
+@intrinsic
+def _lane(_: Any, x: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        return builder.fpext(builder.extract_element(*values), ir.DoubleType())
+
+    return types.float64(x, types.intp), generate
+
+
+@intrinsic
+def _with_lane(_: Any, x: Any, number: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        return builder.insert_element(*values)
+
+    return _LANES(x, types.float32, types.intp), generate
+
+
+def lane_by_lane(function: Callable[[float, float], float]) -> Callable[[Lanes, Lanes], Lanes]:
+    """A compiled function of two plain numbers, applied to each lane in float64."""
+
+    @inlined
+    def apply(first: Lanes, second: Lanes) -> Lanes:
+        result = first
+        for index in range(LANES):
+            result = _with_lane(result, function(_lane(first, index), _lane(second, index)), index)
+        return result
+
+    return apply
+
+
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     if kind.dtype != types.float32 or kind.layout != "C":
         raise TypeError(f"lanes need a contiguous float32 array, not {kind}")

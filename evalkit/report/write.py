@@ -11,11 +11,11 @@ from evalkit.report.page import render_page
 from evalkit.report.results import Results
 from evalkit.report.table import Table, to_latex, to_markdown
 from evalkit.report.utterances import write_utterances
-from evalkit.results.folder import RESULTS, claim_folder
+from evalkit.results.folder import RESULTS
 from evalkit.results.store import require_unchanged
 from evalkit.storage.cache import default_cache, read_entry, write_entry
 from evalkit.storage.digests import digest, file_digest
-from evalkit.storage.output import OutputFolder
+from evalkit.storage.output import OutputFolder, writing_to
 from evalkit.storage.record import read_record
 
 PAGE = "report.html"
@@ -38,7 +38,7 @@ def write_report(results: Results, out: Path, cache: Path | None = None) -> None
     if [source.folder.resolve() for source in results.sources] == [out.resolve()]:
         record = read_record(out)
         purpose = (record and record.purpose) or RESULTS
-    with claim_folder(out, purpose) as folder:
+    with writing_to(out, purpose) as folder:
         stage_report(results, folder, cache)
         for source in results.sources:
             require_unchanged(source.folder, source.run)

@@ -11,23 +11,17 @@ from evalkit.results.records import Run
 from evalkit.results.store import RUN_FILE, read_run
 from evalkit.storage.output import OutputFolder, check_folder, remove_output, writing_to
 from evalkit.storage.record import read_record
-from evalkit.storage.unlisted import unlisted_files
 
 RESULTS = "results"
 FAILED_RERUN = "failed-rerun"
 _MULTIRUN = "multirun"
 
 
-def claim_folder(path: Path, purpose: str) -> contextlib.AbstractContextManager[OutputFolder]:
-    """Lock a folder for writing. `check_folder` comes first, before any work."""
-    return writing_to(path, purpose, unlisted_files)
-
-
 def check_output(path: Path, purpose: str, cache: Path) -> None:
     """As `check_folder`. If the cache lies in the folder, it is claimed now, before the cache fills it."""
     check_folder(path, purpose)
     if cache.is_relative_to(path) and read_record(path) is None:
-        with claim_folder(path, purpose):
+        with writing_to(path, purpose):
             pass
 
 
@@ -39,7 +33,7 @@ def publishing_run(folder: OutputFolder, run: Run) -> Iterator[OutputFolder]:
         folder.publish()
         remove_output(folder.path / FAILED_RERUN, RESULTS)
     else:
-        with claim_folder(folder.path / FAILED_RERUN, RESULTS) as beside:
+        with writing_to(folder.path / FAILED_RERUN, RESULTS) as beside:
             folder.stage.replace(beside.stage)
             yield beside
             beside.publish()
@@ -64,7 +58,7 @@ def holding_multirun(numbered: Iterable[Path]) -> Iterator[None]:
         paths = sorted({path.parent for path in numbered})
         for path in paths:
             check_folder(path, _MULTIRUN)
-        parents = [stack.enter_context(claim_folder(path, _MULTIRUN)) for path in paths]
+        parents = [stack.enter_context(writing_to(path, _MULTIRUN)) for path in paths]
         yield
         for parent in parents:
             others = (

@@ -1,7 +1,6 @@
 """The folder that holds programs, downloads, models and finished cells."""
 
 import contextlib
-import json
 import logging
 import os
 import uuid
@@ -14,11 +13,10 @@ from filelock import FileLock, Timeout
 
 from evalkit.storage.digests import file_digest
 from evalkit.storage.files import atomic_path, write_text
+from evalkit.storage.record import CACHED, RECORD, Digests, Record, read_record
 
 log = logging.getLogger(__name__)
 
-CONTENTS = ".contents"
-"""In a finished folder: the size, time and digest of each file."""
 _CHECKSUM_BYTES = 4
 
 
@@ -54,7 +52,7 @@ def _checksum(content: bytes) -> bytes:
 
 def is_built(folder: Path) -> bool:
     """Whether it was finished, and its files are still as they were then."""
-    return (folder / CONTENTS).exists() and _damaged_file(folder) is None
+    return (record := read_record(folder)) is not None and _damaged_file(folder, record) is None
 
 
 def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
@@ -69,8 +67,8 @@ def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
         log.info("Waiting for another run, which is making %s.", folder)
         held = lock.acquire()
     with held:
-        if (folder / CONTENTS).exists():
-            if (damaged := _damaged_file(folder)) is None:
+        if record := read_record(folder):
+            if (damaged := _damaged_file(folder, record)) is None:
                 return folder
             log.warning("%s is damaged or missing, so its folder is made again.", damaged)
             # In one step: what a killed removal left could pass for a build to go on with.
@@ -82,25 +80,28 @@ def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
 
 
 def _record_contents(folder: Path) -> None:
-    contents = {}
+    digests: Digests = {}
+    stamps = {}
     for path in folder.rglob("*"):
-        name = path.relative_to(folder)
-        if path.is_file() and name.parts[0] != "log" and not name.parts[0].startswith("."):
+        name = path.relative_to(folder).as_posix()
+        if path.is_file() and not name.startswith(("log/", ".")):
             with path.open("rb") as file:
                 os.fsync(file.fileno())  # Or a power failure could leave zeros of the right size and time.
-            status = path.stat()
-            contents[name.as_posix()] = status.st_size, status.st_mtime_ns, file_digest(path)
-    write_text(folder / CONTENTS, json.dumps(contents))
+            digests[name], stamps[name] = file_digest(path), _stamp(path)
+    write_text(folder / RECORD, Record(CACHED, digests, stamps=stamps).to_json())
 
 
-def _damaged_file(folder: Path) -> Path | None:
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _damaged_file(folder: Path, record: Record) -> Path | None:
     """Only files with a new time are read, since a model's folder may hold gigabytes of features."""
-    path = folder / CONTENTS
-    try:
-        for name, (size, time, digest) in json.loads(path.read_bytes()).items():
-            status = (path := folder / name).stat()
-            if status.st_size != size or (status.st_mtime_ns != time and file_digest(path) != digest):
-                return path
-    except FileNotFoundError, ValueError:
-        return path
+    if record.files is None:
+        return folder / RECORD
+    for name, digest in record.files.items():
+        path = folder / name
+        if not path.is_file() or (_stamp(path) != record.stamps.get(name) and file_digest(path) != digest):
+            return path
     return None

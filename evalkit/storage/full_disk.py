@@ -6,8 +6,8 @@ import os
 import signal
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
-from evalkit.config.settings import Config
 from evalkit.errors import EvalkitError
 from kaldi_bridge import KaldiError
 
@@ -20,7 +20,7 @@ def lacks_room(error: Exception) -> bool:
 
 
 @contextlib.contextmanager
-def explaining_full_disk(config: Config) -> Iterator[None]:
+def explaining_full_disk(out: Path | None, cache: Path) -> Iterator[None]:
     try:
         yield
     except (EvalkitError, KaldiError, OSError) as error:
@@ -28,6 +28,6 @@ def explaining_full_disk(config: Config) -> Iterator[None]:
             raise
         raise EvalkitError(
             f"A disk is full, or a quota or limit is reached: {error}\n"
-            f"A run writes to {config.out or 'runs/'}, to the cache in {config.cache_folder} and to "
+            f"A run writes to {out or 'runs/'}, to the cache in {cache} and to "
             f"{tempfile.gettempdir()}. Make room (see `evalkit cache`), and the same run goes on from here."
         ) from None

@@ -23,6 +23,7 @@ from evalkit.storage.digests import file_digest
 from evalkit.storage.record import RECORD, Digests, Record, read_record
 from evalkit.storage.switch import WORK, settle, switch
 from evalkit.storage.trees import file_names, is_ordinary_file, obstacle, parents, preserve
+from evalkit.storage.unlisted import unlisted_files
 
 log = logging.getLogger(__name__)
 
@@ -132,19 +133,17 @@ def check_folder(path: Path, purpose: str) -> None:
 
 
 @contextlib.contextmanager
-def writing_to(
-    path: Path, purpose: str, unlisted: Callable[[Path, str], Digests] = lambda path, purpose: {}
-) -> Iterator[OutputFolder]:
+def writing_to(path: Path, purpose: str) -> Iterator[OutputFolder]:
     """Lock the folder, which is made if need be, and clear up after a writer that was killed.
 
-    `unlisted` finds evalkit's files in a folder that has no list of them.
+    `check_folder` comes first, before any work.
     """
     _check_purpose(path, purpose)
     with _locked(path):
         settle(path)
         try:
             record = _check_purpose(path, purpose) or Record(purpose)
-            earlier = unlisted(path, purpose) if record.files is None else record.files
+            earlier = unlisted_files(path, purpose) if record.files is None else record.files
             folder = OutputFolder(path, purpose, earlier, record.keys)
             folder.stage.mkdir(parents=True)
             if not (path / RECORD).exists():

@@ -7,7 +7,8 @@ from evalkit.config.inputs import open_corpus
 from evalkit.config.settings import Config
 from evalkit.errors import EvalkitError
 from evalkit.recognizers.kaldi import transcript_of
-from evalkit.results.folder import check_output, claim_folder, new_folder
+from evalkit.results.folder import check_output, new_folder
+from evalkit.storage.output import writing_to
 from evalkit.sweep.ctm import file_stem, write_ctm
 from evalkit.sweep.forced import align_test_set
 from evalkit.sweep.systems import plan_systems
@@ -26,7 +27,7 @@ def write_alignments(config: Config) -> list[Path]:
     if not systems.recognizers or not all(planned.aligns for planned in systems.recognizers):
         raise EvalkitError("Alignment needs recognizers=[gmm], or whole-word recognisers.")
     out, names = config.out or new_folder(Path.cwd() / "runs", _PURPOSE), []
-    with claim_folder(out, _PURPOSE) as folder:
+    with writing_to(out, _PURPOSE) as folder:
         for planned, test_set in itertools.product(systems.recognizers, corpus.test_sets):
             aligned = dict(align_test_set(planned.build(), test_set, systems.workshop))
             for index, level in enumerate(("words", "states")):

@@ -15,12 +15,12 @@ from evalkit.errors import EvalkitError
 from evalkit.execution.executors import job_count, plan_executor
 from evalkit.execution.workers import Workers
 from evalkit.logs import logging_to
-from evalkit.results.folder import RESULTS, check_output, claim_folder, new_folder, publishing_run
+from evalkit.results.folder import RESULTS, check_output, new_folder, publishing_run
 from evalkit.results.records import Run
 from evalkit.results.store import write_run
 from evalkit.storage.files import write_text
 from evalkit.storage.full_disk import explaining_full_disk
-from evalkit.storage.output import OutputFolder
+from evalkit.storage.output import OutputFolder, writing_to
 from evalkit.storage.pruning import using
 from evalkit.sweep.folds import plan_folds
 from evalkit.sweep.plan import Plan, needs_of, plan_run
@@ -55,7 +55,7 @@ def sweep(
     with session(config):
         plan = plan_run(config)
         out = config.out or new_folder(Path.cwd() / "runs", plan.corpus.name)
-        with claim_folder(out, RESULTS) as folder, logging_to(out / "log.txt"):
+        with writing_to(out, RESULTS) as folder, logging_to(out / "log.txt"):
             with start_workers(plan) as workers:
                 run = run_grid(plan, plan.systems.build(workers.mapper), workers, folder.stage, progress)
             write_text(folder.stage / "config.yaml", config_text(config))
@@ -110,7 +110,7 @@ def session(config: Config, purpose: str = RESULTS) -> Iterator[None]:
     # Users' code is loaded afresh for each run, since it may have been edited.
     close_all()
     try:
-        with explaining_full_disk(config), using(config.cache_folder):
+        with explaining_full_disk(config.out, config.cache_folder), using(config.cache_folder):
             yield
     finally:
         close_all()

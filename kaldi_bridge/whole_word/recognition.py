@@ -9,7 +9,8 @@ import numpy as np
 from kaldi_bridge.alignment import Alignment
 from kaldi_bridge.decoding import best_paths, warn_of_skipped, workspace
 from kaldi_bridge.errors import KaldiError, first_few
-from kaldi_bridge.folders import SUMMARY, read_json, require_files
+from kaldi_bridge.folders import read_json, require_files
+from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.mixtures import read_mixtures
 from kaldi_bridge.settings import SearchSettings

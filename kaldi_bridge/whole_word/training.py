@@ -11,7 +11,6 @@ import numpy as np
 from kaldi_bridge.data import Entry, Index, Utterance
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.folders import (
-    SUMMARY,
     Stages,
     build_folder,
     copy_files,
@@ -19,6 +18,7 @@ from kaldi_bridge.folders import (
     remove,
     write_json,
 )
+from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.parallel import Mapper, choose_mapper
 from kaldi_bridge.runner import Runner

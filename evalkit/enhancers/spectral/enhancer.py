@@ -11,14 +11,14 @@ import numpy as np
 from pydantic import Field
 
 from evalkit.enhancers.spectral.curves import P1, P2, Curve, Gmem
-from evalkit.enhancers.spectral.estimator import Controls, Estimator, Gain, Guess, NoPrior, Prior, new_state
+from evalkit.enhancers.spectral.estimator import Controls, Estimator, Gain, NoPrior, Prior, SnrRule, new_state
 from evalkit.enhancers.spectral.gains.beta_order import MaskingBeta
-from evalkit.enhancers.spectral.gains.gaussian import Lsa, Wiener
 from evalkit.enhancers.spectral.gains.laplacian import Laplacian
 from evalkit.enhancers.spectral.gains.masking import critical_bands
 from evalkit.enhancers.spectral.model_files import FORMAT
 from evalkit.enhancers.spectral.network.rule import NetworkRule, read_network
 from evalkit.enhancers.spectral.network.training import NetworkTraining, train_network
+from evalkit.enhancers.spectral.plain_gains import gain_modules, plain_gain
 from evalkit.enhancers.spectral.prior.model import Training, train_prior
 from evalkit.enhancers.spectral.prior.reestimation import gmm_prior
 from evalkit.enhancers.spectral.ranges import Decibels, Smoothing
@@ -32,7 +32,7 @@ from evalkit.enhancers.spectral.trackers.minstat import MinimumStatistics
 from evalkit.enhancers.spectral.trackers.opening import leading_silence
 from evalkit.enhancers.spectral.trackers.pauses import Pauses
 from evalkit.enhancers.spectral.trackers.spp import Spp
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, unknown_name
 from evalkit.kernels.fft import Floats
 from evalkit.samples import Samples
 
@@ -49,13 +49,13 @@ _TRACKERS: dict[str, Tracker] = {
     "mcra2": Mcra2(),
     "pauses": Pauses(),
 }
-_GAINS: dict[str, Gain] = {"wiener": Wiener(), "lsa": Lsa(), "lg": Laplacian()}
 _ALPHAS = {"dd": 0.98, "dd_previous": 0.92, "p1": 0.7, "gmem": 0.7}
-_XI_FLOORS_DB = {"wiener": -5.0, "lsa": -20.0, "mbeta": -10.0, "lg": -5.0}
-"""Neither paper states them. They were chosen on development speakers: see docs/enhancers.md."""
+_XI_FLOORS_DB = {"mbeta": -10.0, "lg": -5.0}
+"""Of the gains that are no plain function. All were chosen on development speakers: see docs/enhancers.md."""
+_USUAL_XI_FLOOR_DB = -15.0
 _LOWER_FOR_CEP_DB = 5.0
 _PRIOR_THRESHOLD_DB = 8.0
-_MASKING_BETA, _NO_PRIOR = MaskingBeta(), NoPrior()
+_MASKING_BETA, _LAPLACIAN, _NO_PRIOR = MaskingBeta(), Laplacian(), NoPrior()
 
 # Each optional parameter, with the choice and its values under which it has an effect.
 _USED_WITH: dict[str, tuple[str, tuple[object, ...]]] = {
@@ -76,7 +76,8 @@ class SpectralEnhancer:
     tracker: Literal["spp", "minstat", "hendriks", "mcra2", "pauses"] = "spp"
     tracker_start: Start = "quietest"
     rule: Literal["dd", "dd_previous", "p1", "gmem", "cep", "network"] = "dd"
-    gain: Literal["wiener", "lsa", "mbeta", "lg"] = "lsa"
+    gain: str = "lsa"
+    """`mbeta`, `lg`, or a module of `gains/`, such as `wiener` and `lsa`."""
     alpha: Smoothing | None = None
     xi_floor_db: Decibels | None = None
     oversuppress: bool = False
@@ -103,6 +104,8 @@ class SpectralEnhancer:
     training: Training | None = None
 
     def __post_init__(self) -> None:
+        if self.gain not in (gains := [*gain_modules(), *_XI_FLOORS_DB]):
+            raise unknown_name("gain", self.gain, gains)
         for name, (choice, values) in _USED_WITH.items():
             if getattr(self, name) is not None and getattr(self, choice) not in values:
                 needed = " or ".join(str(value).lower() for value in values)
@@ -144,7 +147,7 @@ class SpectralEnhancer:
         mixture = Spectrogram(samples[onset:], framing)
         heard = mixture if noise is None else Spectrogram(noise[onset:], framing)
         tracker: Tracker = getattr(self, self.tracker) or _TRACKERS[self.tracker]
-        guess, prior = self._guess(mixture, framing), self._prior(framing)
+        rule, prior = self._rule(mixture, framing), self._prior(framing)
         state = new_state(framing.width)
         output = np.empty(len(samples), samples.dtype)
         output[:onset] = 0
@@ -152,7 +155,7 @@ class SpectralEnhancer:
         for start, noise_power in zip(mixture.starts, noise_powers, strict=True):
             power = mixture.read(start)
             gain = self._gain(power, noise_power, framing)
-            self._estimator(mixture.spectra, noise_power, guess(power, noise_power), prior, gain, state)
+            self._estimator(mixture.spectra, noise_power, rule(power, noise_power), prior, gain, state)
             mixture.overlap_add(output[onset:])
         return output
 
@@ -180,8 +183,10 @@ class SpectralEnhancer:
 
     @property
     def _parts_to_train(self) -> list[Training | NetworkTraining]:
-        prior: list[Training | NetworkTraining] = [self.training or Training()] * (self.prior != "none")
-        return prior + [self.network or NetworkTraining()] * (self.rule == "network")
+        parts: list[Training | NetworkTraining] = (
+            [] if self.prior == "none" else [self.training or Training()]
+        )
+        return [*parts, self.network or NetworkTraining()] if self.rule == "network" else parts
 
     @property
     def _trained(self) -> Path:
@@ -201,12 +206,15 @@ class SpectralEnhancer:
             curves = (self.p1 or P1()) if self.rule == "p1" else (self.gmem or Gmem())
             controls = Controls.adaptive(curves.rho, curves.varsigma)
         else:
-            usual = _XI_FLOORS_DB[self.gain] - (_LOWER_FOR_CEP_DB if self.rule == "cep" else 0)
+            usual = _XI_FLOORS_DB.get(self.gain) or getattr(
+                gain_modules()[self.gain], "XI_FLOOR_DB", _USUAL_XI_FLOOR_DB
+            )
+            usual -= _LOWER_FOR_CEP_DB if self.rule == "cep" else 0
             controls = Controls.fixed(usual if self.xi_floor_db is None else self.xi_floor_db)
         omega = (self.p2 or P2()).omega if self.oversuppress else Curve.constant(1.0)
         return Estimator(controls, omega, self.iterations)
 
-    def _guess(self, mixture: Spectrogram, framing: Framing) -> Callable[[Floats, Floats], Guess]:
+    def _rule(self, mixture: Spectrogram, framing: Framing) -> Callable[[Floats, Floats], SnrRule]:
         """Given each block's periodograms and noise powers in turn."""
         if self.rule == "network":
             return NetworkRule(self._trained, mixture, framing)
@@ -219,7 +227,7 @@ class SpectralEnhancer:
     def _gain(self, power: Floats, noise: Floats, framing: Framing) -> Gain:
         if self.gain == "mbeta":
             return (self.mbeta or _MASKING_BETA).gain(power, noise, framing)
-        return _GAINS[self.gain]
+        return _LAPLACIAN if self.gain == "lg" else plain_gain(self.gain)
 
     def _prior(self, framing: Framing) -> Prior:
         if self.prior == "none":

@@ -17,7 +17,7 @@ from evalkit.kernels.compiling import inlined, kernel, method
 from evalkit.kernels.fft import Complex, Floats
 from evalkit.kernels.lanes import LANES, Lanes, fma, load, maximum, store
 
-Place = tuple[int, int]
+Bin = tuple[int, int]
 
 _LEAST_GAMMA = 1e-30
 
@@ -41,8 +41,10 @@ class Controls(NamedTuple):
         return cls(rho, varsigma, varsigma._replace(low=varsigma.low + 1, high=varsigma.high + 1))
 
 
-class Guess(Protocol):
-    def guess(self, at: Place, memory: Lanes, scale: Lanes, previous_scale: Lanes, gamma: Lanes) -> Lanes:
+class SnrRule(Protocol):
+    def a_priori_snr(
+        self, at: Bin, memory: Lanes, scale: Lanes, previous_scale: Lanes, gamma: Lanes
+    ) -> Lanes:
         """ξ before its floor. `memory` is the previous frame's speech power; a scale is 1 / ρη."""
 
 
@@ -52,7 +54,7 @@ class Prior(Protocol):
 
 
 class Gain(Protocol):
-    def estimate(self, at: Place, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
+    def estimate(self, at: Bin, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
         """The speech spectrum."""
 
 
@@ -68,11 +70,11 @@ class Estimator:
         self._iterations = int(iterations)
 
     def __call__(
-        self, spectra: Floats, noise: Floats, guess: Guess, prior: Prior, gain: Gain, state: Floats
+        self, spectra: Floats, noise: Floats, rule: SnrRule, prior: Prior, gain: Gain, state: Floats
     ) -> None:
         """Turn the next block into speech spectra, in place. `state` starts as `new_state`."""
-        recursion = _compiled(type(guess), type(prior), type(gain))
-        recursion(spectra, noise, self._curves, self._adapts, self._iterations, guess, prior, gain, state)
+        recursion = _compiled(type(rule), type(prior), type(gain))
+        recursion(spectra, noise, self._curves, self._adapts, self._iterations, rule, prior, gain, state)
 
 
 def new_state(width: int) -> Floats:
@@ -90,7 +92,7 @@ def squared(value: Complex) -> Lanes:
     return fma(value[0], value[0], value[1] * value[1])
 
 
-_guess, _revise, _estimate = method("guess"), method("revise"), method("estimate")
+_a_priori_snr, _revise, _estimate = method("a_priori_snr"), method("revise"), method("estimate")
 
 
 @functools.cache
@@ -104,7 +106,7 @@ def _recursion(
     curves: Floats,
     adapts: bool,
     iterations: int,
-    guess: Guess,
+    rule: SnrRule,
     prior: Prior,
     gain: Gain,
     state: Floats,
@@ -127,7 +129,7 @@ def _recursion(
         for k in range(0, len(scales), LANES):
             scale = 1.0 / maximum(load(noise_powers, (t, k)) * rho, POWER_FLOOR)
             gamma = maximum(load(power, (t, k)) * scale, gamma_floor)
-            xi = _guess(guess, (t, k), load(memory, k) * recall, scale, load(scales, k), gamma)
+            xi = _a_priori_snr(rule, (t, k), load(memory, k) * recall, scale, load(scales, k), gamma)
             store(scales, k, scale)
             store(gammas, k, gamma)
             store(xis, k, maximum(xi, xi_floor))

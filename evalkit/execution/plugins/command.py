@@ -13,7 +13,7 @@ import numpy as np
 from evalkit.audio.io import read_audio, write_audio
 from evalkit.audio.resample import resample
 from evalkit.errors import EvalkitError, unknown_name
-from evalkit.execution.plugins.endings import describe_ending, last_lines
+from evalkit.execution.endings import describe_ending, last_lines
 from evalkit.execution.plugins.messages import Code, Profile, Reply, Request
 from evalkit.storage.files import read_text
 

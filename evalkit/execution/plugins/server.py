@@ -1,6 +1,5 @@
 """The child process: load a user's code once, then answer requests until the parent goes."""
 
-import contextlib
 import sys
 import time
 from dataclasses import replace
@@ -17,9 +16,7 @@ from evalkit.execution.plugins.python_code import PythonCode, is_users
 from evalkit.execution.plugins.seeding import Seeder
 
 
-def serve() -> None:
-    connection, scratch = Connection(int(sys.argv[1])), Path(sys.argv[2])
-    del sys.argv[1:]
+def serve(connection: Connection, scratch: Path) -> None:
     sys.path.append(str(Path.cwd()))
     _distrust_bytecode()
     code = connection.recv()
@@ -37,17 +34,16 @@ def serve() -> None:
         connection.send(Failure(str(error)))
         return
     connection.send(replace(run.profile, files=run.source_files()))
-    with contextlib.suppress(EOFError):
-        while True:
-            match connection.recv():
-                case Order.SAVE:
-                    connection.send(checkpoints.save())
-                case Order.RESTORE:
-                    # Its answer is whatever followed the last `save`.
-                    checkpoints.restore()
-                case request:
-                    seed(request.seed)
-                    connection.send(_answer(run, request))
+    while True:
+        match connection.recv():
+            case Order.SAVE:
+                connection.send(checkpoints.save())
+            case Order.RESTORE:
+                # Its answer is whatever followed the last `save`.
+                checkpoints.restore()
+            case request:
+                seed(request.seed)
+                connection.send(_answer(run, request))
 
 
 def _answer(run: PythonCode | Command, request: Request) -> Reply | Failure:

@@ -14,11 +14,10 @@ from evalkit.config.settings import Config
 from evalkit.errors import EvalkitError
 from evalkit.execution.workers import ExecutorError, Workers
 from evalkit.measures.distortion import DistortionSums
-from evalkit.results.folder import claim_folder
 from evalkit.results.records import CLEAN, Cell
 from evalkit.storage.digests import digest
 from evalkit.storage.files import read_text, write_text
-from evalkit.storage.output import OutputFolder, check_folder
+from evalkit.storage.output import OutputFolder, check_folder, writing_to
 from evalkit.storage.stored_work import code_digest
 from evalkit.sweep.cells import assemble_cell
 from evalkit.sweep.plan import Plan, plan_run
@@ -72,7 +71,7 @@ def search(config: Config, stage: Callable[[Search, OutputFolder], None], progre
                 "The autoencoder has no parameters to search: models.autoencoder sets its size."
             )
         _check_space(plan, space)
-        with claim_folder(out, _PURPOSE) as folder:
+        with writing_to(out, _PURPOSE) as folder:
             with start_workers(plan) as workers:
                 cells = _cells(plan, plan.systems.rows[0], workers)
                 start = _objective(config, cells)

@@ -1,4 +1,6 @@
 import itertools
+import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,8 +11,8 @@ from scipy import integrate, special
 from evalkit.enhancers.spectral.curves import Curve
 from evalkit.enhancers.spectral.estimator import Controls, Estimator, NoPrior, new_state
 from evalkit.enhancers.spectral.gains.beta_order import beta_order
-from evalkit.enhancers.spectral.gains.gaussian import Lsa, Wiener
 from evalkit.enhancers.spectral.gains.laplacian import Laplacian
+from evalkit.enhancers.spectral.plain_gains import gain_modules, plain_gain
 from evalkit.enhancers.spectral.rules.cep import KnownSpeech
 from evalkit.enhancers.spectral.stft import IMAG, REAL
 from evalkit.kernels.lanes import LANES
@@ -76,8 +78,8 @@ def decades(least, most):
 
 @given(xi=decades(-10, 30), gamma=decades(-12, 30), beta=st.floats(0.001, 8))
 def test_gains_hold_over_the_whole_range(xi, gamma, beta):
-    assert gain_of(Wiener(), xi, gamma) == pytest.approx(xi / (1 + xi), rel=1e-6)
-    assert gain_of(Lsa(), xi, gamma) == pytest.approx(equations.lsa_gain(xi, gamma), rel=2e-6)
+    assert gain_of(plain_gain("wiener"), xi, gamma) == pytest.approx(xi / (1 + xi), rel=1e-6)
+    assert gain_of(plain_gain("lsa"), xi, gamma) == pytest.approx(equations.lsa_gain(xi, gamma), rel=2e-6)
     expected = equations.beta_gain(xi, gamma, beta)
     assert gain_of(beta_order(row(beta)), xi, gamma) == pytest.approx(expected, rel=1e-5)
 
@@ -90,5 +92,14 @@ def test_laplacian_estimate_holds_over_the_whole_range(xi, t):
 
 def test_lsa_gain_is_accurate_at_every_v():
     gammas = np.geomspace(1e-4, 200, 400)
-    actual = [gain_of(Lsa(), 1, gamma) for gamma in gammas]
+    actual = [gain_of(plain_gain("lsa"), 1, gamma) for gamma in gammas]
     np.testing.assert_allclose(actual, equations.lsa_gain(1, gammas), rtol=1e-6)
+
+
+def test_a_gain_may_be_any_plain_function(monkeypatch):
+    def gain(xi, gamma):
+        return math.sqrt(1 - 1 / gamma) if gamma > 2 else math.exp(-1 / xi)
+
+    monkeypatch.setitem(gain_modules(), "subtraction", SimpleNamespace(gain=gain))
+    for xi, gamma in ((0.5, 1.5), (3, 8)):
+        assert gain_of(plain_gain("subtraction"), xi, gamma) == pytest.approx(gain(xi, gamma), rel=1e-6)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from evalkit.enhancers.spectral.curves import frame_snrs
-from evalkit.enhancers.spectral.estimator import Place, scaled
+from evalkit.enhancers.spectral.estimator import Bin, scaled
 from evalkit.enhancers.spectral.gains.masking import Spreading, critical_bands, masking_threshold
 from evalkit.enhancers.spectral.ranges import Decibels, power_ratio
 from evalkit.enhancers.spectral.stft import Framing
@@ -28,7 +28,7 @@ class BetaOrder(NamedTuple):
     beta: Floats
     coefficients: Floats
 
-    def estimate(self, at: Place, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
+    def estimate(self, at: Bin, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
         wiener = xi / (1.0 + xi)
         v = wiener * gamma
         u, order = (v - _PIVOT) / (v + _PIVOT), fma(load(self.beta, at), 2 / _LARGEST_ORDER, -1.0)

@@ -7,7 +7,7 @@ go as erfcx(z). Weighing their means avoids the usual formula's overflow and can
 import math
 from typing import NamedTuple
 
-from evalkit.enhancers.spectral.estimator import Place, squared
+from evalkit.enhancers.spectral.estimator import Bin, squared
 from evalkit.enhancers.spectral.stft import POWER_FLOOR
 from evalkit.kernels.compiling import inlined
 from evalkit.kernels.fft import Complex
@@ -42,7 +42,7 @@ def _posterior_mean(x: Lanes, a: Lanes) -> Lanes:
 
 
 class Laplacian(NamedTuple):
-    def estimate(self, at: Place, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
+    def estimate(self, at: Bin, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
         a = 1.0 / sqrt(xi)
         # This is √N, unless the rule has floored γ.
         unit = sqrt(maximum(squared(noisy), POWER_FLOOR) / gamma)

@@ -24,15 +24,17 @@ def initial_weights(inputs: int, units: int, outputs: int, random: np.random.Gen
     return [matrix.astype(np.float32) for matrix in weights]
 
 
-def forward(weights: Weights, inputs: Floats, tape: list[tuple[Floats, Floats]] | None = None) -> Floats:
-    """`tape` is given each layer's input and output, for `backward`."""
+def forward(
+    weights: Weights, inputs: Floats, activations: list[tuple[Floats, Floats]] | None = None
+) -> Floats:
+    """`activations` is given each layer's input and output, for `backward`."""
 
     def layer(matrix: Floats, values: Floats, least: float) -> Floats:
         result = values @ matrix[:-1]
         result += matrix[-1]
         np.maximum(result, least, out=result)
-        if tape is not None:
-            tape.append((values, result))
+        if activations is not None:
+            activations.append((values, result))
         return result
 
     hidden = layer(weights[0], inputs, 0)
@@ -43,20 +45,22 @@ def forward(weights: Weights, inputs: Floats, tape: list[tuple[Floats, Floats]] 
     return layer(weights[-1], np.hstack([hidden, inputs[REACH:-REACH]]), -np.inf)
 
 
-def backward(weights: Weights, tape: Sequence[tuple[Floats, Floats]], slope: Floats) -> list[Floats]:
+def backward(
+    weights: Weights, activations: Sequence[tuple[Floats, Floats]], gradient: Floats
+) -> list[Floats]:
     """The gradient of a loss by the weights, from its gradient by the outputs."""
 
-    def by_matrix(index: int, slope: Floats) -> Floats:
-        return np.vstack([tape[index][0].T @ slope, slope.sum(axis=0)])
+    def by_matrix(index: int, gradient: Floats) -> Floats:
+        return np.vstack([activations[index][0].T @ gradient, gradient.sum(axis=0)])
 
-    gradients = [by_matrix(-1, slope)]
-    slope = slope @ weights[-1][: weights[0].shape[1]].T
+    gradients = [by_matrix(-1, gradient)]
+    gradient = gradient @ weights[-1][: weights[0].shape[1]].T
     for index, step in reversed(list(enumerate(_DILATIONS, 1))):
-        active = slope * (tape[index][1] > 0)
+        active = gradient * (activations[index][1] > 0)
         gradients.append(by_matrix(index, active))
         before, middle, after = np.hsplit(active @ weights[index][:-1].T, 3)
-        slope = np.pad(slope + middle, ((step, step), (0, 0)))
-        slope[: -2 * step] += before
-        slope[2 * step :] += after
-    gradients.append(by_matrix(0, slope * (tape[0][1] > 0)))
+        gradient = np.pad(gradient + middle, ((step, step), (0, 0)))
+        gradient[: -2 * step] += before
+        gradient[2 * step :] += after
+    gradients.append(by_matrix(0, gradient * (activations[0][1] > 0)))
     return gradients[::-1]

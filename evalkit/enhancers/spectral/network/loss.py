@@ -32,11 +32,11 @@ def cepstral_loss(log_xi: Floats, noisy: Floats, clean: Floats, bands: Bands) ->
     floor = _FLOOR * float(clean.mean())
     estimate = enhanced @ bands.means + floor
     error = np.log(estimate / (clean @ bands.means + floor))
-    # The loss is a quadratic form of the error, and `slope` is half its gradient.
-    slope = error - _OFFSET_FORGIVEN * error.mean(axis=0)
+    # The loss is a quadratic form of the error, and `gradient` is half its gradient.
+    gradient = error - _OFFSET_FORGIVEN * error.mean(axis=0)
     change = _CHANGE_WEIGHT * (error[2:] - error[:-2])
-    slope[2:] += change
-    slope[:-2] -= change
-    slope = slope @ _WEIGHTING
-    by_bin = (slope / estimate) @ bands.means.T * enhanced * (1 - gain)
-    return float((slope * error).sum()), (4 * by_bin @ bands.spread.T).astype(np.float32, copy=False)
+    gradient[2:] += change
+    gradient[:-2] -= change
+    gradient = gradient @ _WEIGHTING
+    by_bin = (gradient / estimate) @ bands.means.T * enhanced * (1 - gain)
+    return float((gradient * error).sum()), (4 * by_bin @ bands.spread.T).astype(np.float32, copy=False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.enhancers.spectral.estimator import Place
+from evalkit.enhancers.spectral.estimator import Bin
 from evalkit.enhancers.spectral.model_files import ModelKind, read_model
 from evalkit.enhancers.spectral.network.inputs import BANDS, INPUTS, mel_bands, network_inputs
 from evalkit.enhancers.spectral.network.layers import REACH, Weights, forward, shapes
@@ -21,7 +21,9 @@ _LARGEST_LOG_XI = 30.0
 class KnownSnr(NamedTuple):
     xi: Floats
 
-    def guess(self, at: Place, memory: Lanes, scale: Lanes, previous_scale: Lanes, gamma: Lanes) -> Lanes:
+    def a_priori_snr(
+        self, at: Bin, memory: Lanes, scale: Lanes, previous_scale: Lanes, gamma: Lanes
+    ) -> Lanes:
         return load(self.xi, at)
 
 

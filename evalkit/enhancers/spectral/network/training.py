@@ -57,10 +57,10 @@ def train_network(
                 raise EvalkitError(
                     f"Training the SNR network diverged at step {step}. Try another training.seed."
                 )
-            pace = min(step / _WARM_UP_STEPS, 1 - (step - 1) / training.steps)
+            schedule = min(step / _WARM_UP_STEPS, 1 - (step - 1) / training.steps)
             for matrix, gradient, mean in zip(weights[:-1], gradients, means, strict=False):
-                _muon(matrix, gradient, mean, pace * _MUON_RATE)
-            _adam(weights[-1], gradients[-1], means[-1], square, pace * _ADAM_RATE, step)
+                _muon(matrix, gradient, mean, schedule * _MUON_RATE)
+            _adam(weights[-1], gradients[-1], means[-1], square, schedule * _ADAM_RATE, step)
             losses.append(loss)
             if step % max(1, training.steps // _REPORTS) == 0:
                 log.info(
@@ -80,15 +80,15 @@ def _gradients(weights: Weights, mixtures: Mixtures, framing: Framing) -> tuple[
     while sum(map(len, inputs)) < _BATCH_FRAMES:
         pieces.append(mixtures.draw())
         inputs += [network_inputs(pieces[-1][0] @ bands.means, framing), gap]
-    tape: list[tuple[Floats, Floats]] = []
-    log_xi = forward(weights, np.concatenate(inputs), tape)
-    slope, total, first = np.zeros_like(log_xi), 0.0, 0
+    activations: list[tuple[Floats, Floats]] = []
+    log_xi = forward(weights, np.concatenate(inputs), activations)
+    gradient, total, first = np.zeros_like(log_xi), 0.0, 0
     for noisy, clean in pieces:
         own = slice(first, first + len(clean))
-        loss, slope[own] = cepstral_loss(log_xi[own], noisy, clean, bands)
+        loss, gradient[own] = cepstral_loss(log_xi[own], noisy, clean, bands)
         total, first = total + loss, own.stop + REACH
-    slope /= len(slope)
-    return total / len(slope), backward(weights, tape, slope)
+    gradient /= len(gradient)
+    return total / len(gradient), backward(weights, activations, gradient)
 
 
 def _muon(matrix: Floats, gradient: Floats, mean: Floats, rate: float) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from evalkit.enhancers.spectral.curves import Doubles
-from evalkit.enhancers.spectral.estimator import Place
+from evalkit.enhancers.spectral.estimator import Bin
 from evalkit.enhancers.spectral.ranges import Decibels, Smoothing, power_ratio
 from evalkit.enhancers.spectral.stft import Framing
 from evalkit.errors import EvalkitError
@@ -92,7 +92,9 @@ class CepstralSmoother:
 class KnownSpeech(NamedTuple):
     speech: Floats
 
-    def guess(self, at: Place, memory: Lanes, scale: Lanes, previous_scale: Lanes, gamma: Lanes) -> Lanes:
+    def a_priori_snr(
+        self, at: Bin, memory: Lanes, scale: Lanes, previous_scale: Lanes, gamma: Lanes
+    ) -> Lanes:
         return minimum(load(self.speech, at) * scale, _LARGEST_XI)
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from evalkit.enhancers.spectral.estimator import Place
+from evalkit.enhancers.spectral.estimator import Bin
 from evalkit.kernels.lanes import Lanes, fma, maximum
 
 
@@ -12,6 +12,8 @@ class DecisionDirected(NamedTuple):
     alpha: float
     by_previous_noise: bool
 
-    def guess(self, at: Place, memory: Lanes, scale: Lanes, previous_scale: Lanes, gamma: Lanes) -> Lanes:
+    def a_priori_snr(
+        self, at: Bin, memory: Lanes, scale: Lanes, previous_scale: Lanes, gamma: Lanes
+    ) -> Lanes:
         past = memory * (previous_scale if self.by_previous_noise else scale)
         return fma(past, self.alpha, maximum(gamma - 1.0, 0.0) * (1 - self.alpha))

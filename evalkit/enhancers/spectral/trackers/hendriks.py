@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from evalkit.enhancers.spectral.gains.gaussian import squared_lsa_gain
+from evalkit.enhancers.spectral.gains.lsa import squared_lsa_gain
 from evalkit.enhancers.spectral.ranges import Smoothing
 from evalkit.enhancers.spectral.stft import Framing
 from evalkit.enhancers.spectral.trackers.base import CausalTracker, Update, opening_mean

@@ -1,11 +1,9 @@
-"""The Wiener and log-spectral amplitude gains: You and Ma's (3) and (4)."""
+"""Ephraim and Malah's log-spectral amplitude gain."""
 
-from typing import NamedTuple
-
-from evalkit.enhancers.spectral.estimator import Place, scaled
 from evalkit.kernels.compiling import inlined
-from evalkit.kernels.fft import Complex
 from evalkit.kernels.lanes import Lanes, fma, minimum, sqrt
+
+XI_FLOOR_DB = -20.0
 
 # A minimax fit to (v·exp(E1(v)) − v)^(−1/4). It gives the LSA gain to 1.3e-7 for every v.
 _EXCESS = (1.15523522, 0.225576958, 0.0379445652, 0.00198053282, 0.000174194849, 1.41854559e-05)
@@ -22,11 +20,7 @@ def squared_lsa_gain(xi: Lanes, gamma: Lanes) -> Lanes:
     return fma(wiener, wiener, wiener / (square * gamma * square))
 
 
-class Wiener(NamedTuple):
-    def estimate(self, at: Place, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
-        return scaled(noisy, xi / (1.0 + xi))
-
-
-class Lsa(NamedTuple):
-    def estimate(self, at: Place, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
-        return scaled(noisy, sqrt(squared_lsa_gain(xi, gamma)))
+@inlined
+def gain(xi: float, gamma: float) -> float:
+    """ξ/(1 + ξ) · exp(E₁(v)/2), with v = γξ/(1 + ξ): You and Ma's (4)."""
+    return sqrt(squared_lsa_gain(xi, gamma))
