@@ -48,6 +48,7 @@ scoring:
 states: null
 layout: null
 ctm: false
+report: true
 examples: 3
 
 # For `evalkit tune`.

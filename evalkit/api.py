@@ -1,53 +1,63 @@
-"""Run a sweep from Python."""
+"""Run sweeps and load their results from Python."""
 
-from dataclasses import dataclass
+import contextlib
+import dataclasses
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from evalkit.config.compose import changes_of, compose
-from evalkit.config.settings import Config
+from evalkit.config.compose import compose
+from evalkit.corpora.memory import in_memory, stored_for_now
 from evalkit.errors import refuse_problems
-from evalkit.report.results import Results, load_results
-from evalkit.report.write import stage_report
-from evalkit.storage.output import OutputFolder
-from evalkit.sweep.runner import Progress
-from evalkit.sweep.sweep import Stored, sweep
+from evalkit.progress import progress_bar, silent
+from evalkit.report.results import RunResults, load_results
+from evalkit.sweep.run import run_sweep
+
+type Folder = str | os.PathLike[str]
 
 
-@dataclass(frozen=True)
-class RunResult:
-    wer: pd.DataFrame
-    """As wer.csv."""
-    distortion: pd.DataFrame
-    """As distortion.csv."""
-    out: Path
-    """The folder with report.html and the rest."""
+def run(*, progress: bool = True, config_dirs: Sequence[Folder] = (), **settings: Any) -> RunResults:
+    """Mix, enhance, measure and recognise a grid, store it in `out`, and return its results.
 
+    The keywords are the keys of `evalkit run`, and a group with options is a mapping. An entry of
+    `enhancers`, `recognizers` or `measures` may be a function, a class or a callable object, alone or as the
+    `name` of a mapping. `corpus`, and its `root` or `train`, may be speech in memory: a DataFrame or a list
+    of mappings with `audio`, `rate` and `text`, and any other columns of a manifest.
 
-def run(**settings: Any) -> RunResult:
-    """Run a grid and write its report. The keywords are the keys of `evalkit run`.
+    Parameters
+    ----------
+    progress
+        Whether to show progress on standard error. Nothing else is printed.
+    config_dirs
+        Folders of your own configs, as `--config-dir`.
 
-    A group with options is a mapping, and an enhancer or recogniser may be a function:
-
-    >>> run(corpus={"name": "manifest", "root": "test.csv"}, enhancers=["noisy", denoise])  # doctest: +SKIP
-
-    Raises `EvalkitError` for bad input, and if a cell failed, once the others have been stored and reported.
+    Raises
+    ------
+    EvalkitError
+        For bad input, before any work. If cells failed, once the others have been stored and reported.
     """
-    stored = run_and_report(compose(changes_of(settings)))
+    settings, speech = in_memory(settings)
+    config = compose(settings, [Path(folder) for folder in config_dirs])
+    with (
+        stored_for_now(speech, config.cache_folder) as manifests,
+        progress_bar("cells") if progress else contextlib.nullcontext(silent) as update,
+    ):
+        results = run_sweep(dataclasses.replace(config, corpus=config.corpus | manifests), update)
     refuse_problems(
-        f"Cells failed; the rest are in {stored.folder}", [f.message for f in stored.run.failures]
+        f"Cells failed; the rest are in {results.out}", [each.message for each in results.run.failures]
     )
-    return RunResult(stored.report.wer, stored.report.distortion, stored.folder)
+    return results
 
 
-def run_and_report(config: Config, progress: Progress = lambda done, total: None) -> Stored[Results]:
-    """What `evalkit run` and `evalkit.run` do. The run and its report reach their folder together."""
+def load(*folders: Folder, baseline: str | None = None) -> RunResults:
+    """The results of stored runs or archives, which needs no corpus and no Kaldi. Several are joined.
 
-    def report(folder: OutputFolder) -> Results:
-        results = load_results([folder.stage])
-        stage_report(results, folder, config.cache)
-        return results
-
-    return sweep(config, progress, report)
+    Parameters
+    ----------
+    folders
+        Each run's `out`.
+    baseline
+        The enhancer to test the others against, in place of the first run's.
+    """
+    return load_results([Path(folder).expanduser() for folder in folders], baseline)

@@ -1,13 +1,23 @@
 """The error that users see, and the wording that its messages share."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 _MOST_LISTED = 20
 
 
 class EvalkitError(Exception):
     """Bad input or a failed step. The message names the cause and is shown without a traceback."""
+
+
+@contextlib.contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Open the message of any `EvalkitError` in the block with `subject`."""
+    try:
+        yield
+    except EvalkitError as error:
+        raise EvalkitError(f"{subject}: {error}") from None
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> EvalkitError:

@@ -23,6 +23,16 @@ def capture_log(handler: logging.Handler) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def recording_log() -> Iterator[list[tuple[int, str]]]:
+    """The list gets the level and the text of each message in the block."""
+    messages: list[tuple[int, str]] = []
+    handler = logging.Handler(logging.INFO)
+    handler.emit = lambda record: messages.append((record.levelno, record.getMessage()))  # type: ignore[method-assign]
+    with capture_log(handler):
+        yield messages
+
+
+@contextlib.contextmanager
 def logging_to(path: Path) -> Iterator[None]:
     """Add to a log file as messages come, between lines that tell one attempt from the next."""
     file = _LogFile(path)

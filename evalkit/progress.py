@@ -1,21 +1,32 @@
-"""A progress bar on a terminal, and an occasional line in a log."""
+"""A progress bar on a terminal or in a notebook, and an occasional line in a log."""
 
 import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
 
+type Progress = Callable[[float, int], None]
+"""Called with the units done, parts of units included, and the units in all."""
+
 _SECONDS_BETWEEN_LINES = 30
 
 
+def silent(done: float, total: int) -> None:
+    pass
+
+
 @contextlib.contextmanager
-def progress_bar(unit: str) -> Iterator[Callable[[float, int], None]]:
-    with _bar(unit) if sys.stderr.isatty() else contextlib.nullcontext(_lines(unit)) as update:
+def progress_bar(unit: str) -> Iterator[Progress]:
+    with (
+        _bar(unit)
+        if sys.stderr.isatty() or "ipykernel" in sys.modules
+        else contextlib.nullcontext(_lines(unit)) as update
+    ):
         yield update
 
 
 @contextlib.contextmanager
-def _bar(unit: str) -> Iterator[Callable[[float, int], None]]:
+def _bar(unit: str) -> Iterator[Progress]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
@@ -34,7 +45,7 @@ def _bar(unit: str) -> Iterator[Callable[[float, int], None]]:
         bar.stop()
 
 
-def _lines(unit: str) -> Callable[[float, int], None]:
+def _lines(unit: str) -> Progress:
     last = time.monotonic()
 
     def update(done: float, total: int) -> None:

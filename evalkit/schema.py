@@ -4,14 +4,23 @@ import dataclasses
 import functools
 import typing
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import pydantic
 
 from evalkit.errors import EvalkitError, unknown_name
 
 
-def parse[T](schema: type[T], settings: Mapping[str, Any], where: str) -> T:
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple | range) else [value]
+
+
+type OneOrMore[T] = Annotated[tuple[T, ...], pydantic.BeforeValidator(_listed)]
+Positive = Annotated[float, pydantic.Field(gt=0)]
+Count = Annotated[int, pydantic.Field(ge=1)]
+
+
+def parse[T](schema: type[T], settings: Mapping[str, Any], where: str = "") -> T:
     """Build the dataclass `schema` from `settings`. `where` opens each error message.
 
     Fields may use `Literal` and `Annotated[float, pydantic.Field(gt=0)]`; dataclasses may nest.
@@ -20,7 +29,7 @@ def parse[T](schema: type[T], settings: Mapping[str, Any], where: str) -> T:
         return _adapter(schema).validate_python((dict(settings),))[0]  # type: ignore[arg-type]
     except pydantic.ValidationError as error:
         causes = dict.fromkeys(_explain(schema, problem) for problem in error.errors())
-        raise EvalkitError(f"{where}: " + "\n  ".join(causes)) from None
+        raise EvalkitError((where and f"{where}: ") + "\n  ".join(causes)) from None
 
 
 @functools.cache

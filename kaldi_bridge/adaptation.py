@@ -1,11 +1,12 @@
 """Fit each speaker's features to a speaker-adaptive GMM, as far as the amount of speech allows."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kaldi_bridge.decoder import Prepared
 from kaldi_bridge.fmllr import FmllrStatistics, accumulate, average_speaker
 from kaldi_bridge.folders import cached_by_file
 from kaldi_bridge.lang import silence_phones
@@ -22,28 +23,15 @@ Scorer = Callable[[Matrix], Matrix]
 Aligner = Callable[[Runner, Scorer, Mapping[str, Matrix]], Mapping[str, Posteriors]]
 
 
-class Adapted(dict[str, Matrix]):
-    """fMLLR features by utterance, frames × `GmmModel.dimension`."""
-
-    def __init__(self) -> None:
-        self.unadapted: dict[str, Matrix] = {}
-        """For speakers who said too little to gain by a transform: the features before it."""
-
-    def only(self, names: Iterable[str]) -> Adapted:
-        kept = Adapted()
-        kept.update((name, self[name]) for name in names)
-        kept.unadapted = {name: values for name, values in self.unadapted.items() if name in kept}
-        return kept
-
-
 def for_decoding(
-    model: GmmModel | DnnModel, adapted: Mapping[str, Matrix], names: Sequence[str]
+    model: GmmModel | DnnModel, adapted: Prepared, names: Sequence[str]
 ) -> tuple[Scorer, dict[str, Matrix]]:
     """How to score one speaker's utterances. A GMM's unadapted twin is the better model of brief speech."""
     score: Scorer = model.log_likelihoods
-    if isinstance(model, GmmModel) and isinstance(adapted, Adapted) and adapted.unadapted.keys() >= {*names}:
-        score, adapted = read_mixtures(model.folder / "final.alimdl").log_likelihoods, adapted.unadapted
-    return score, {name: checked_features(name, adapted[name], model.dimension) for name in names}
+    features: Mapping[str, Matrix] = adapted
+    if isinstance(model, GmmModel) and adapted.unadapted.keys() >= {*names}:
+        score, features = read_mixtures(model.folder / "final.alimdl").log_likelihoods, adapted.unadapted
+    return score, {name: checked_features(name, features[name], model.dimension) for name in names}
 
 
 def adapt_speakers(
@@ -53,10 +41,9 @@ def adapt_speakers(
     speakers: Mapping[str, str],
     settings: AdaptSettings,
     aligner: Aligner,
-) -> Adapted:
+) -> Prepared:
     """Fit each speaker's features to the paths that `aligner` finds."""
-    result = Adapted()
-    result.update((name, np.empty((0, gmm.dimension), np.float32)) for name in features)
+    result = Prepared(dict.fromkeys(features, np.empty((0, gmm.dimension), np.float32)))
     for names in by_speaker(with_frames(features), speakers).values():
         plain = dict(zip(names, gmm.project({name: features[name] for name in names}), strict=True))
         adapted, frames = _adapt_speaker(runner, gmm, plain, settings, aligner)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kaldi_bridge.adaptation import Scorer, adapt_speakers, for_decoding
-from kaldi_bridge.decoding import warn_of_skipped, workspace
+from kaldi_bridge.decoder import warn_of_skipped, workspace
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.lang import encode_transcripts
 from kaldi_bridge.locate import Kaldi

@@ -57,7 +57,11 @@ def read_transitions(path: Path) -> Transitions:
 
 
 def time_words(
-    runner: Runner, boundaries: Path, words: Mapping[str, Sequence[str]], alignments: Mapping[str, Integers]
+    runner: Runner,
+    boundaries: Path,
+    words: Mapping[str, Sequence[str]],
+    alignments: Mapping[str, Integers],
+    frame_seconds: float = FRAME_SECONDS,
 ) -> dict[str, tuple[Word, ...]]:
     """Times for the words of each path, from a `word_boundary.int` and the model linked as `model`."""
     kinds = {int(phone): kind for phone, kind in map(str.split, boundaries.read_text().splitlines())}
@@ -78,7 +82,7 @@ def time_words(
         # A path that ends short of a final state may name a word whose phones have not begun.
         spans += [[frame, 0]] * (len(words[name]) - len(spans))
         timed[name] = tuple(
-            Word(text, round(start * FRAME_SECONDS, 2), round(length * FRAME_SECONDS, 2))
+            Word(text, round(start * frame_seconds, 4), round(length * frame_seconds, 4))
             for text, (start, length) in zip(words[name], spans, strict=False)
         )
     return timed

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from evalkit.report.outcomes import CDR, Place
+from evalkit.report.prediction import spearman
 from scipy import stats
 
 from evalkit.measures.significance import ALPHA, Tally, compare, holm, pool
-from evalkit.report.outcomes import CDR, Place
-from evalkit.report.prediction import spearman
 from evalkit.report.results import Results, load_results
 from evalkit.report.wording import number, span
 from evalkit.results.records import Cell

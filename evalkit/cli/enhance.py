@@ -16,7 +16,7 @@ from evalkit.errors import EvalkitError
 
 if TYPE_CHECKING:
     from evalkit.corpora.records import Utterance
-    from evalkit.enhancers.resolve import System
+    from evalkit.enhancers.enhancer import Enhancer
     from evalkit.samples import Samples
 
 _PURPOSE = "enhanced audio"
@@ -36,9 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from evalkit.enhancers.resolve import resolve_enhancer
 
-    system = resolve_enhancer(_spec(arguments))
+    enhancer = resolve_enhancer(_spec(arguments), (), "oracle" if arguments.noise else "blind")
     if files := files_of(arguments):
-        _enhance_file(system, *files, arguments)
+        _enhance_file(enhancer, *files, arguments)
         return 0
     if arguments.noise or arguments.bits:
         raise EvalkitError("--noise and --bits are for a single file.")
@@ -47,7 +47,7 @@ def main(arguments: argparse.Namespace) -> int:
     write_collections(
         arguments,
         _PURPOSE,
-        lambda output, each: stage_audio(output, each.part, _enhanced(system, each), each.rate),
+        lambda output, each: stage_audio(output, each.part, _enhanced(enhancer, each), each.rate),
     )
     return 0
 
@@ -56,36 +56,32 @@ def _spec(arguments: argparse.Namespace) -> dict[str, Any]:
     spec: Any = {"name": arguments.enhancer}
     if arguments.set or arguments.enhancer.startswith("{"):
         from evalkit.config.overrides import parse_overrides
-        from evalkit.config.presets import merge
+        from evalkit.config.presets import merge_dotted
 
         if arguments.enhancer.startswith("{"):
-            spec = parse_overrides([f"enhancer={arguments.enhancer}"])[0][0].value
-        for change in parse_overrides(arguments.set)[0]:
-            value: Any = change.value
-            for key in reversed(change.key.split(".")):
-                value = {key: value}
-            spec = merge(spec, value)
+            spec = parse_overrides([f"enhancer={arguments.enhancer}"])[0]["enhancer"]
+        spec = merge_dotted(spec, parse_overrides(arguments.set)[0])
     return spec | ({"model": arguments.model} if arguments.model else {})
 
 
-def _enhance_file(system: System, source: Path, target: Path, arguments: argparse.Namespace) -> None:
+def _enhance_file(enhancer: Enhancer, source: Path, target: Path, arguments: argparse.Namespace) -> None:
     from evalkit.audio.io import write_audio
     from evalkit.audio.source import AudioSource
-    from evalkit.enhancers.enhance import apply_system
+    from evalkit.enhancers.enhance import enhance_with
 
     refuse_overwriting(target, arguments.noise)
     audio = AudioSource(source, arguments.channel)
     rate = arguments.rate or audio.probe().rate
     noise = AudioSource(arguments.noise).load(rate) if arguments.noise else None
-    write_audio(target, apply_system(system, audio.load(rate), rate, noise), rate, bits=arguments.bits)
+    write_audio(target, enhance_with(enhancer, audio.load(rate), rate, noise), rate, bits=arguments.bits)
 
 
-def _enhanced(system: System, collection: Collection) -> Iterator[tuple[Utterance, Samples]]:
-    from evalkit.enhancers.enhance import apply_system
+def _enhanced(enhancer: Enhancer, collection: Collection) -> Iterator[tuple[Utterance, Samples]]:
+    from evalkit.enhancers.enhance import enhance_with
 
     for utterance in collection.with_progress():
         try:
-            samples = apply_system(system, utterance.audio.load(collection.rate), collection.rate)
+            samples = enhance_with(enhancer, utterance.audio.load(collection.rate), collection.rate)
         except EvalkitError as error:
             raise EvalkitError(f"utterance {utterance.id}: {error}") from None
         yield utterance, samples

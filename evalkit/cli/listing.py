@@ -63,7 +63,7 @@ def _noises(folders: list[Path]) -> dict[str, str]:
 def _measures(folders: list[Path]) -> dict[str, str]:
     from evalkit.measures.signal_quality import MEASURES
 
-    return {name: measure.label for name, measure in MEASURES.items()}
+    return {name: measure.info.label for name, measure in MEASURES.items()}
 
 
 _KINDS: Mapping[str, Callable[[list[Path]], Mapping[str, str]]] = {

@@ -72,7 +72,7 @@ def _mix_file(arguments: argparse.Namespace) -> int:
     except EvalkitError as error:
         raise EvalkitError(f"Cannot mix {speech} with {noise}: {error}") from None
     write_audio(target, mixture.samples, rate, bits=arguments.bits)
-    if arguments.noise_out:
+    if arguments.noise_out and mixture.noise is not None:
         write_audio(arguments.noise_out, mixture.noise, rate, bits=arguments.bits)
     if mixture.scale != 1:
         print(f"The mixture was scaled by {mixture.scale:.4g}, so as not to clip.")

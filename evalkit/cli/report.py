@@ -12,8 +12,8 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from evalkit.report.results import Results
     from evalkit.report.table import Table
+    from evalkit.results.results import Results
 
 _NARROWEST_NAME = 12
 _GAP = 2
@@ -33,43 +33,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from evalkit.report.results import load_results
-    from evalkit.report.write import PAGE, REPORT, write_report
+    from evalkit.report.write import REPORT
     from evalkit.results.folder import new_folder
-    from evalkit.storage.output import check_folder
 
-    runs = {run.resolve() for run in arguments.runs}
-    out = arguments.out or (arguments.runs[0] if len(runs) == 1 else None)
-    if out and runs != {out.resolve()}:
-        # A purpose of its own keeps it from putting other numbers beside some run's config.
-        check_folder(out, REPORT)
     results = load_results(arguments.runs, arguments.baseline)
-    out = out or new_folder(Path("runs"), REPORT)
-    write_report(results, out)
+    page = results.write_report(
+        arguments.out or (new_folder(Path("runs"), REPORT) if len(results.runs) > 1 else None)
+    )
     print_summary(results)
-    print(f"\nReport: {out / PAGE}")
+    print(f"\nReport: {page}")
     return 0
 
 
 def print_summary(results: Results) -> None:
     """The tables, then the verdict, which so stays on the screen."""
-    from evalkit.report.summary import summarize
+    from evalkit.report.summary import summary_tables
+    from evalkit.report.verdict import judge
 
-    summary = summarize(results)
+    verdict = judge(results)
     console = Console(highlight=False, markup=False, emoji=False)
     said: set[str] = set()
-    for table in summary.tables:
+    for table in summary_tables(results):
         console.print()
-        console.print(_text(table.full_title, "bold"))
-        console.print(_text(table.context, "dim"))
+        console.print(_text(table.heading.full_title, "bold"))
+        console.print(_text(table.heading.context, "dim"))
         _print_table(console, table)
-        if notes := [note for note in table.footnotes if note not in said]:
+        if notes := [note for note in table.heading.notes if note not in said]:
             console.print(_text(" ".join(notes), "dim"))
             said.update(notes)
     console.print()
-    for warning in summary.warnings:
+    for warning in verdict.warnings:
         console.print(_text(warning, "yellow"))
-    console.print(_text(summary.verdict, "bold"))
-    for remark in summary.remarks:
+    console.print(_text(verdict.sentence, "bold"))
+    for remark in verdict.remarks:
         console.print(_text(remark))
 
 
@@ -81,7 +77,9 @@ def _print_table(console: Console, table: Table) -> None:
     ]
     rows = [
         [
-            _text(text, "bold " * ((r, c) in table.bold) + "italic" * table.is_published(c))
+            _text(
+                text, ("bold " if (r, c) in table.bold else "") + ("italic" if table.is_published(c) else "")
+            )
             for c, text in enumerate(row)
         ]
         for r, row in enumerate(table.rows)

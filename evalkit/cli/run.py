@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from collections import Counter
 from typing import TYPE_CHECKING
 
 from evalkit.cli.settings import add_config_arguments, configs_of, in_own_folders
@@ -40,14 +39,14 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _run(config: Config) -> int:
-    from evalkit.api import run_and_report
     from evalkit.cli.report import print_summary
+    from evalkit.sweep.run import run_sweep
 
     with progress_bar("cells") as progress:
-        stored = run_and_report(config, progress)
-    print_summary(stored.report)
-    print(f"\nReport: {stored.folder / 'report.html'}")
-    failed, finished = len(stored.run.failures), len(stored.run.cells)
+        results = run_sweep(config, progress)
+    print_summary(results)
+    print(f"\nReport: {results.out / 'report.html'}" if config.report else f"\nResults: {results.out}")
+    failed, finished = len(results.run.failures), len(results.run.cells)
     if failed:
         print(
             f"evalkit: error: {failed} of {failed + finished} cells failed, as told above.", file=sys.stderr
@@ -56,13 +55,12 @@ def _run(config: Config) -> int:
 
 
 def _list_cells(config: Config) -> None:
-    from evalkit.sweep.sweep import dry_run
+    from evalkit.sweep.run import dry_run
 
     with progress_bar("cells") as progress:
         cells = dry_run(config, progress)
-    scene_width = max(len(cell.scene) for cell in cells)
-    enhancer_width = max(len(cell.enhancer) for cell in cells)
-    for cell in cells:
-        print(f"{cell.scene:{scene_width}}  {cell.enhancer:{enhancer_width}}  {cell.state}")
-    states = Counter(cell.state for cell in cells)
-    print(f"{len(cells)} cells: {len(cells) - states['stored']} to do, {states['stored']} stored")
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for (condition, enhancer), state in cells.items():
+        print(f"{condition:{widths[0]}}  {enhancer:{widths[1]}}  {state}")
+    stored = list(cells.values()).count("stored")
+    print(f"{len(cells)} cells: {len(cells) - stored} to do, {stored} stored")

@@ -1,23 +1,22 @@
-"""Compose a run's config with Hydra: the defaults, then a recipe, then the user's changes."""
+"""Compose a run's config: Hydra's groups, then a recipe, then the user's own settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import hydra
 import yaml
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
-from hydra.core.utils import setup_globals
+from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
-from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from hydra.version import VersionBase
+from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic_core import to_jsonable_python
 
-from evalkit.config.overrides import Change
-from evalkit.config.presets import as_typed, expand, preset_files
-from evalkit.config.recipes import with_recipe
+from evalkit.config.overrides import Settings, quoted
+from evalkit.config.presets import as_plain, expand, merge_dotted, preset_files
+from evalkit.config.recipes import recipe_layers
 from evalkit.config.settings import Config
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.schema import parse
@@ -25,106 +24,122 @@ from evalkit.schema import parse
 _GROUPS = {"corpus": "corpus", "train_corpus": "corpus", "noise": "noise", "executor": "executor"}
 # `models=paper` is short for `models.name=paper`.
 _SHORTHANDS = {"models": "name", "training": "condition", "scoring": "rules"}
+# A recipe's key gives way when the user sets one of these.
+_GIVING_WAY = {
+    "models": {"models.name"},
+    "sets": {"noises", "channels"},
+    "only": {"enhancers", "recognizers"},
+}
+_HYDRAS_RESOLVERS = ("now", "hydra", "python_version")
 
 
-def compose(
-    changes: Sequence[Change], config_dirs: Sequence[Path] = (), config_name: str = "config"
-) -> Config:
+def compose(settings: Settings, config_dirs: Sequence[Path] = (), config_name: str = "config") -> Config:
+    """The checked config for `settings`, whose keys are those of `evalkit run`, dotted or not."""
     for folder in config_dirs:
         if not folder.is_dir():
             raise EvalkitError(f"The config folder {folder} does not exist.")
-    changes = with_recipe(_spelled_out(changes), _spelled_out, _GROUPS)
-    choices = [change for change in changes if _is_choice(change, config_dirs)]
+    layers = _with_recipe(_spelled_out(settings))
+    choices = {key: value for layer in layers for key, value in layer.items() if _is_group(key, config_dirs)}
     try:
-        tree = _compose_groups(choices, config_dirs, config_name)
-        for change in changes:
-            if not _is_choice(change, config_dirs):
-                _apply(tree, change)
-        settings: Any = OmegaConf.to_container(tree, resolve=True, throw_on_missing=True)
+        with _own_hydra():
+            tree = _compose_groups(choices, config_dirs, config_name)
+            for layer in layers:
+                tree = _changed(tree, {key: value for key, value in layer.items() if key not in choices})
+            tree |= _interpolated(tree)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise EvalkitError(f"The config is not valid: {' '.join(str(error).split())}") from None
-    settings["models"] = _models(settings.get("models", {}), config_dirs)
-    return parse(Config, {"config_dirs": config_dirs} | settings, "config")
-
-
-def changes_of(settings: Mapping[str, object]) -> list[Change]:
-    return [Change(key, value) for key, value in settings.items()]
+    tree["models"] = expand("models", tree.get("models", {}), config_dirs)
+    tree["models"].pop("label", None)
+    return parse(Config, {"config_dirs": config_dirs} | tree, "config")
 
 
 def config_text(config: Config) -> str:
     """YAML that `recipe=` takes, to repeat the run."""
-    return yaml.safe_dump(to_jsonable_python(config, fallback=as_typed), sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump(as_plain(config), sort_keys=False, allow_unicode=True)
 
 
-def _spelled_out(changes: Iterable[Change]) -> list[Change]:
-    spelled = []
-    for change in changes:
-        key, value = change.key, change.value
+def _spelled_out(settings: Settings) -> dict[str, Any]:
+    spelled: dict[str, Any] = {}
+    for key, value in settings.items():
         if key.startswith("hydra"):
             raise EvalkitError(f"{key}: evalkit keeps its own folders. Use out= for the results.")
         if key in _GROUPS and isinstance(value, Mapping):
-            if "name" in value:
-                spelled.append(Change(key, value["name"]))
-            spelled += [Change(f"{key}.{name}", item) for name, item in value.items() if name != "name"]
-        elif key in _SHORTHANDS and isinstance(value, str):
-            spelled.append(Change(f"{key}.{_SHORTHANDS[key]}", value))
+            spelled |= {key if name == "name" else f"{key}.{name}": item for name, item in value.items()}
         else:
-            spelled.append(change)
+            is_short = key in _SHORTHANDS and isinstance(value, str)
+            spelled[f"{key}.{_SHORTHANDS[key]}" if is_short else key] = value
     return spelled
 
 
-def _is_choice(change: Change, config_dirs: Sequence[Path]) -> bool:
-    own_group = change.append and any((folder / change.key).is_dir() for folder in config_dirs)
-    return change.key in _GROUPS or own_group
+def _with_recipe(own: dict[str, Any]) -> list[Settings]:
+    if (recipe := own.pop("recipe", None)) is None:
+        return [own]
+    layers = list(map(_spelled_out, recipe_layers(str(recipe), own)))
+    chosen = {key: value for layer in layers for key, value in layer.items()}
+    # Another corpus or noise takes none of the options that the recipe gave to its own.
+    dropped = {group for group in _GROUPS if group in own and own[group] != chosen.get(group)}
+    dropped |= {key for key, others in _GIVING_WAY.items() if others & own.keys()}
+    dropped.add("out")  # Repeating a run must not replace its results.
+    kept = ({k: v for k, v in layer.items() if k.partition(".")[0] not in dropped} for layer in layers)
+    return [*kept, own]
 
 
-def _compose_groups(choices: Sequence[Change], config_dirs: Sequence[Path], config_name: str) -> DictConfig:
-    overrides = []
-    for key, choice in {choice.key: choice.value for choice in choices}.items():
+def _is_group(key: str, config_dirs: Sequence[Path]) -> bool:
+    is_setting = any(key == field.name for field in fields(Config))
+    return key in _GROUPS or (not is_setting and any((folder / key).is_dir() for folder in config_dirs))
+
+
+@contextlib.contextmanager
+def _own_hydra() -> Iterator[None]:
+    """Hydra's state is process-wide, and a user's own Hydra program may hold it."""
+    theirs, base = GlobalHydra.instance().hydra, VersionBase.instance().getbase()
+    added = [name for name in _HYDRAS_RESOLVERS if not OmegaConf.has_resolver(name)]
+    GlobalHydra.instance().clear()
+    try:
+        with hydra.initialize_config_module("evalkit.conf", version_base="1.3"):
+            yield
+    finally:
+        GlobalHydra.instance().hydra, VersionBase.instance().version_base = theirs, base
+        for name in added:
+            OmegaConf.clear_resolver(name)
+
+
+def _compose_groups(choices: Settings, config_dirs: Sequence[Path], config_name: str) -> Any:
+    overrides = [
+        f"hydra.searchpath=[{','.join(quoted(f'file://{each.absolute()}') for each in config_dirs)}]"
+    ]
+    for key, choice in choices.items():
         group = _GROUPS.get(key, key)
         if choice is None:
             continue
         if str(choice) not in (options := preset_files(group, config_dirs)):
             raise unknown_name(key, choice, options)
         target = f"+{key}" if key not in _GROUPS else key if key == group else f"{group}@{key}"
-        overrides.append(f"{target}='{choice}'")
-    # Hydra's public compose() is a process-wide singleton, which a user's own Hydra program may hold.
-    setup_globals()
-    search_path = create_config_search_path("pkg://evalkit.conf")
-    for folder in config_dirs:
-        search_path.prepend("command-line", f"file://{folder.absolute()}", SearchPathQuery(provider="schema"))
-    tree = ConfigLoaderImpl(search_path).load_configuration(config_name, overrides, RunMode.RUN)
-    OmegaConf.set_struct(tree, False)
-    del tree["hydra"]
-    tree._set_flag("allow_objects", True)
-    return tree
+        overrides.append(f"{target}={quoted(str(choice))}")
+    return OmegaConf.to_container(hydra.compose(config_name, overrides))
 
 
-def _apply(tree: DictConfig, change: Change) -> None:
-    group = change.key.partition(".")[0]
-    if group in _GROUPS and group not in tree:
-        example = "folder" if group == "noise" else "manifest"
-        raise EvalkitError(f"{change.key} needs {group}= as well, such as {group}={example}.")
-    if change.remove:
-        OmegaConf.update(tree, change.key, None)
-    else:
-        OmegaConf.update(tree, change.key, _plain(change.value), merge=True)
+def _changed(tree: Settings, changes: Settings) -> dict[str, Any]:
+    for key in changes:
+        if (group := key.partition(".")[0]) in _GROUPS and group not in tree:
+            example = "folder" if group == "noise" else "manifest"
+            raise EvalkitError(f"{key} needs {group}= as well, such as {group}={example}.")
+    return merge_dotted(tree, _builtin(changes))
 
 
-def _plain(value: Any) -> Any:
+def _builtin(value: Any) -> Any:
     """Python users pass paths, ranges and NumPy values."""
     if callable(value) or isinstance(value, str):
         return value
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _builtin(item) for key, item in value.items()}
     if isinstance(value, Sequence):
-        return [_plain(item) for item in value]
+        return list(map(_builtin, value))
     return str(value) if isinstance(value, Path) else value.tolist() if hasattr(value, "tolist") else value
 
 
-def _models(settings: Mapping[str, Any], config_dirs: Sequence[Path]) -> dict[str, Any]:
-    expanded = expand("models", settings, config_dirs)
-    if "name" in expanded:
-        raise unknown_name("models", expanded["name"], preset_files("models", config_dirs))
-    expanded.pop("label", None)
-    return expanded
+def _interpolated(tree: Settings) -> dict[str, Any]:
+    """The keys that `${...}` changes. The others keep their live objects, which OmegaConf cannot hold."""
+    plain = as_plain(tree)
+    resolved: Any = OmegaConf.to_container(OmegaConf.create(plain), resolve=True, throw_on_missing=True)
+    return {key: value for key, value in resolved.items() if value != plain[key]}

@@ -1,8 +1,8 @@
 """Read Hydra's command-line overrides."""
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
@@ -14,47 +14,45 @@ from evalkit.errors import EvalkitError
 _PATH_KEYS = {"data", "out", "cache", "kaldi", "recipe", "root", "train", "lexicon", "lm", "lm_text"}
 _MOST_RUNS = 10_000
 
-
-@dataclass(frozen=True)
-class Change:
-    key: str
-    value: object
-    remove: bool = False
-    append: bool = False
+type Settings = Mapping[str, Any]
+"""Values by key, such as `corpus.root`."""
 
 
-def parse_overrides(lines: Sequence[str], multirun: bool = False) -> list[list[Change]]:
-    """The changes of each run: one run, or with `multirun` one for each combination of swept values."""
+def parse_overrides(lines: Sequence[str], multirun: bool = False) -> list[dict[str, Any]]:
+    """The settings of each run: one run, or with `multirun` one for each combination of swept values."""
     choices = [_choices(line, multirun) for line in lines]
     runs = list(itertools.islice(itertools.product(*choices), _MOST_RUNS + 1))
     if len(runs) > _MOST_RUNS:
         raise EvalkitError(f"--multirun would start more than {_MOST_RUNS} runs.")
-    return [list(run) for run in runs]
+    return list(map(dict, runs))
 
 
-def _choices(line: str, multirun: bool) -> list[Change]:
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def _choices(line: str, multirun: bool) -> list[tuple[str, object]]:
     key, equals, value = line.partition("=")
     if equals and key.lstrip("+").startswith("search."):
-        return [Change(key.lstrip("+"), value)]  # Its sweep is the search's to read.
+        return [(key.lstrip("+"), value)]  # Its sweep is the search's to read.
     override = parse_line(_quote_path(line, multirun))
     if not override.is_sweep_override():
-        return [_change(override)]
-    key = override.get_key_element()
+        return [_setting(override)]
     if not multirun:
         raise EvalkitError(f"{line}: write {key}=[{value}] for a list, or add --multirun for a run each.")
     if not override.is_discrete_sweep():
         raise EvalkitError(f"{line}: --multirun needs a list of values or a range.")
     swept = itertools.islice(override.sweep_string_iterator(), _MOST_RUNS + 1)
-    return [_change(parse_line(f"{line.partition('=')[0]}={each}")) for each in swept]
+    return [_setting(parse_line(f"{key}={each}")) for each in swept]
 
 
 def _quote_path(line: str, multirun: bool) -> str:
     key, _, value = line.partition("=")
-    quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-    left_to_hydra = quoted or value in ("", "null") or "${" in value or (multirun and "," in value)
+    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+    left_to_hydra = is_quoted or value in ("", "null") or "${" in value or (multirun and "," in value)
     if key.lstrip("+").rpartition(".")[2] not in _PATH_KEYS or left_to_hydra:
         return line
-    return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    return f"{key}={quoted(value)}"
 
 
 def parse_line(line: str) -> Override:
@@ -70,6 +68,6 @@ def parse_line(line: str) -> Override:
         ) from None
 
 
-def _change(override: Override) -> Change:
+def _setting(override: Override) -> tuple[str, object]:
     key = override.key_or_group + (f"@{override.package}" if override.package else "")
-    return Change(key, override.value(), override.is_delete(), override.is_add() or override.is_force_add())
+    return key, None if override.is_delete() else override.value()

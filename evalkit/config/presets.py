@@ -1,8 +1,9 @@
-"""Turn what users type in `enhancers` and `recognizers` into settings, through the config groups."""
+"""From an entry of `enhancers`, `recognizers` or `measures` to its settings, through the config groups."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ Spec = str | Mapping[str, Any] | Callable[..., Any]
 
 PACKAGED = Path(str(files("evalkit.conf").joinpath("__init__.py"))).parent
 _SOURCES = ("function", "folder", "command")
+_UNLABELLED = ("noise_estimate", "higher_is_better", "unit", "worst")
+"""Tables show these in their own way."""
 
 
 def names_yaml(name: object) -> bool:
@@ -49,26 +52,34 @@ def _packaged_files(group: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted((PACKAGED / group).glob("*.yaml"))}
 
 
-def expand(group: str, spec: Spec, config_dirs: Sequence[Path] = ()) -> dict[str, Any]:
-    """The spec's settings, over those of the files that it names.
+def expand(
+    group: str,
+    spec: Spec,
+    config_dirs: Sequence[Path] = (),
+    installed: Callable[[], Mapping[str, str]] = dict,
+) -> dict[str, Any]:
+    """The spec's settings, over those of the group's files that it names.
 
-    `name` is left in them only if it is no file of the group; a callable is put under `function`.
+    A user's code is left in them: `file.py:name` as `name`, and a callable as `function`. `installed` gives
+    the targets of more names.
     """
-    settings = dict(spec) if isinstance(spec, Mapping) else {"name": spec}
+    settings = as_mapping(spec)
     presets = preset_files(group, config_dirs)
     seen: list[Path] = []
     while "name" in settings:
-        name = settings["name"]
-        if callable(name):
+        if callable(settings["name"]):
             settings["function"] = settings.pop("name")
             break
-        path = Path(name) if names_yaml(name) else presets.get(str(name))
+        name = str(settings.pop("name"))
+        path = Path(name) if names_yaml(name) else presets.get(name)
         if path is None:
-            break
+            return {
+                "name": name if ":" in name else _installed_target(group, name, presets, installed()),
+                **settings,
+            }
         if path in seen:
             raise EvalkitError(f"{path} names itself as the {group} to build on.")
         seen.append(path)
-        del settings["name"]
         base = read_yaml(path)
         if len(seen) == 1 and not path.is_relative_to(PACKAGED):
             base.setdefault("label", path.stem)
@@ -76,39 +87,67 @@ def expand(group: str, spec: Spec, config_dirs: Sequence[Path] = ()) -> dict[str
     return settings
 
 
-def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+def _installed_target(group: str, name: str, presets: Iterable[str], installed: Mapping[str, str]) -> str:
+    if name.endswith(".py"):
+        raise EvalkitError(f"{group} {name}: name the function or class too, as in {name}:NAME.")
+    if name not in installed:
+        raise unknown_name(group, name, [*presets, *installed])
+    return installed[name]
+
+
+def as_mapping(spec: Spec) -> dict[str, Any]:
+    return dict(spec) if isinstance(spec, Mapping) else {"name": spec}
+
+
+def merge(base: Any, changes: Any) -> Any:
+    """The one merge of settings. Mappings merge by key, also into a list by position; all else replaces."""
+    if not isinstance(changes, Mapping):
+        return changes
+    if isinstance(base, list) and (items := {str(n): item for n, item in enumerate(base)}).keys() >= {
+        *changes
+    }:
+        return list(merge(items, changes).values())
+    base = base if isinstance(base, Mapping) else {}
+    return {**base, **{key: merge(base.get(key), value) for key, value in changes.items()}}
+
+
+def merge_dotted(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """As `merge`, for keys such as `p1.tau1`."""
     for key, value in changes.items():
-        nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = merge(merged[key], value) if nested else value
-    return merged
+        for part in reversed(re.findall(r"[^.\[\]]+", key)):
+            value = {part: value}
+        base = merge(base, value)
+    return dict(base)
 
 
 def distinct(specs: Sequence[Spec]) -> list[Spec]:
     return [spec for index, spec in enumerate(specs) if spec not in specs[:index]]
 
 
-def take[T](schema: type[T], settings: dict[str, Any], where: str) -> T:
+def take[T](schema: type[T], settings: dict[str, Any]) -> T:
     """Remove the keys of the dataclass `schema` from `settings`, and build it from them."""
     own = {field.name: settings.pop(field.name) for field in fields(schema) if field.name in settings}  # type: ignore[arg-type]
-    return parse(schema, own, where)
+    return parse(schema, own)
 
 
-def parse_plugin[T](
-    adapter: type[T], settings: Mapping[str, Any], group: str, known: Sequence[str], where: str
-) -> T:
+def parse_plugin[T](adapter: type[T], settings: Mapping[str, Any]) -> T:
     """The adapter for a user's own code. Keys that it does not know are that code's parameters."""
-    extra = dict(settings)
-    if "name" in extra:
-        extra["target"] = name = str(extra.pop("name"))
-        if name.endswith(".py"):
-            raise EvalkitError(f"{where}: name the function or class too, as in {name}:NAME.")
-        if ":" not in name:
-            raise unknown_name(group, name, known)
+    extra = {"target" if key == "name" else key: value for key, value in settings.items()}
     own = {field.name: extra.pop(field.name) for field in fields(adapter) if field.name in extra}  # type: ignore[arg-type]
     if not own.keys() & {"target", *_SOURCES}:
-        raise EvalkitError(f"{where}: give it a name, or a command.")
-    return parse(adapter, own | {"parameters": {**own.get("parameters", {}), **extra}}, where)
+        raise EvalkitError("give it a name, or a command.")
+    return parse(adapter, own | {"parameters": {**own.get("parameters", {}), **extra}})
+
+
+def as_plain(value: Any) -> Any:
+    """As JSON holds it. A function or another live object is given by its name."""
+    if callable(value):
+        return as_typed(value)
+    if is_dataclass(value) or isinstance(value, Mapping):
+        return {key: as_plain(item) for key, item in (vars(value) if is_dataclass(value) else value).items()}
+    if isinstance(value, list | tuple):
+        return list(map(as_plain, value))
+    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 def as_typed(spec: object) -> str:
@@ -126,11 +165,10 @@ def as_typed(spec: object) -> str:
 
 def label_of(spec: Spec, label: object | None) -> str:
     """What tables call it: the user's label, or else its name with the parameters that the user changed."""
-    typed = dict(spec) if isinstance(spec, Mapping) else {"name": spec}
+    typed = as_mapping(spec)
     if "label" in typed:
         return str(typed["label"])
     source = next((key for key in ("name", *_SOURCES, "kind") if key in typed), "")
     name = as_typed(typed.pop(source, ""))
-    # Tables mark the noise estimate themselves.
-    changes = [f"{key}={as_typed(value)}" for key, value in typed.items() if key != "noise_estimate"]
+    changes = [f"{key}={as_typed(value)}" for key, value in typed.items() if key not in _UNLABELLED]
     return str(label or name) + (f" ({', '.join(changes)})" if changes else "")

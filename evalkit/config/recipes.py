@@ -1,11 +1,10 @@
 """Stored experiments: a YAML file of a run's keys, under the user's own changes."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from evalkit.config.overrides import Change
 from evalkit.config.presets import names_yaml, read_yaml
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.locations import child
@@ -19,29 +18,8 @@ def recipe_files() -> dict[str, Path]:
     return {path.relative_to(RECIPES).with_suffix("").as_posix(): path for path in paths}
 
 
-def with_recipe(
-    changes: Sequence[Change], spell_out: Callable[[Iterable[Change]], list[Change]], groups: Iterable[str]
-) -> list[Change]:
-    """The changes that `recipe=` stands for, then the user's own."""
-    own = [change for change in changes if change.key != "recipe"]
-    names = [str(change.value) for change in changes if change.key == "recipe" and change.value is not None]
-    if not names:
-        return own
-    typed = {change.key: change.value for change in own}
-    layers = _layers(names[-1], typed)
-    stored = spell_out(Change(key, value) for layer in layers for key, value in layer.items())
-    # Another corpus or noise takes none of the options that the recipe gave to its own.
-    values = {change.key: change.value for change in stored}
-    dropped = {group for group in groups if group in typed and typed[group] != values.get(group)}
-    dropped |= {"models"} if "models.name" in typed else set()
-    dropped |= {"sets"} if typed.keys() & {"noises", "channels"} else set()
-    dropped |= {"only"} if typed.keys() & {"enhancers", "recognizers"} else set()
-    # Repeating a run must not replace its results.
-    return [change for change in stored if change.key.partition(".")[0] not in {*dropped, "out"}] + own
-
-
-def _layers(name: str, typed: Mapping[str, object]) -> list[Mapping[str, Any]]:
-    """A packaged recipe builds on its paper's shared file.
+def recipe_layers(name: str, typed: Mapping[str, object]) -> list[Mapping[str, Any]]:
+    """The settings that `recipe=name` stands for. A packaged recipe builds on its paper's shared file.
 
     Keys under `licensed` are for the paper's corpus, under `open` for any other, and under the name of the
     usual open corpus for that alone.

@@ -6,16 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from evalkit.enhancers.resolve import NoiseEstimate
 from evalkit.measures.scoring import ScoringSettings
-from evalkit.results.records import CLEAN
+from evalkit.mixing.channels import Channel
+from evalkit.mixing.conditions import CLEAN
+from evalkit.schema import Count, OneOrMore
 from evalkit.storage.cache import default_cache
 
 _LARGEST_SNR_DB = 100
-
-
-def _listed(value: object) -> object:
-    return value if isinstance(value, list | tuple | range) else [value]
 
 
 def _snr(value: object) -> object:
@@ -35,11 +32,9 @@ def _folder(path: Path) -> Path:
     return path.expanduser().absolute()
 
 
-type OneOrMore[T] = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 Snr = Annotated[float | Literal["clean"], BeforeValidator(_snr)]
 Folder = Annotated[Path, AfterValidator(_folder)]
-Count = Annotated[int, Field(ge=1)]
-Channel = Literal["none", "g712", "mirs", "telephone"]
+NoiseEstimate = Literal["blind", "oracle"]
 
 
 @dataclass(frozen=True)
@@ -55,7 +50,7 @@ class Training:
 
 
 @dataclass(frozen=True)
-class MixedSet:
+class SetConditions:
     """The test speech in noises and channels of its own, as in Aurora-2's sets. None follows the run."""
 
     noises: OneOrMore[str] | None = None
@@ -90,7 +85,7 @@ class Config:
     rooms: OneOrMore[str]
     draws: Annotated[int, Field(ge=1, le=100)]
     level: Literal["rms", "p56"]
-    sets: dict[str, MixedSet] | None
+    sets: dict[str, SetConditions] | None
 
     enhancers: OneOrMore[Any]
     noise_estimate: NoiseEstimate
@@ -102,11 +97,12 @@ class Config:
     training: Training
     kaldi: Folder | None
 
-    measures: OneOrMore[str]
+    measures: OneOrMore[Any]
     scoring: ScoringSettings
     states: OneOrMore[str] | None
     layout: str | None
     ctm: bool
+    report: bool
     examples: Annotated[int, Field(ge=0, le=20)]
 
     tune: Tuning

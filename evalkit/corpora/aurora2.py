@@ -54,7 +54,7 @@ def read_aurora2(settings: Aurora2Settings, root: Path, cache: Path) -> Corpus:
         notes.append("This copy is not the whole corpus, which has 1,001 test utterances for each noise.")
     train = child(root, "train")
     training = partial(_read_training, train, settings, cache) if train else None
-    return Corpus("aurora2", "Aurora-2", test_sets, training, notes=notes)
+    return Corpus("aurora2", "Aurora-2", test_sets, training, word_accuracy=True, notes=notes)
 
 
 def _list_test_set(root: Path, name: str, settings: Aurora2Settings) -> Listing:

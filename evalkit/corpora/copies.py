@@ -43,7 +43,7 @@ def find_copies(
         closer = np.flatnonzero(scores.max(axis=1) > agreement[row : row + _AT_ONCE])
         agreement[row + closer] = scores[closer].max(axis=1)
         nearest[row + closer] = column + scores[closer].argmax(axis=1)
-    for index in np.flatnonzero(agreement > _SUSPECT_AGREEMENT):
+    for index in np.flatnonzero(agreement > _SUSPECT_AGREEMENT).tolist():
         # Two mixtures with one noise have similar spectra too.
         if _same_waveform(test[index], original := training[nearest[index]]):
             yield test[index].id, original.id

@@ -23,6 +23,8 @@ from kaldi_bridge.tables import matrix_entry, write_lines
 
 log = logging.getLogger(__name__)
 
+CONTEXT_SUFFIX = "_adaptation"
+"""Ends the name of the folder, beside a condition's, with the unscored speech of a sample's speakers."""
 _UNFIT_FOR_A_FILE_NAME = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|%]|^\.')
 _LONGEST_NAME_BYTES = 200
 _SENTENCE_MARKS = {"<s>", "</s>", "#0"}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.listing import KALDI_OVERSHOOT, Listing
+from evalkit.corpora.nist import StmSegment, read_stm
 from evalkit.corpora.records import Hub5References, TestSet, Utterance
-from evalkit.measures.nist import StmSegment, read_stm
 
 _COLLECTIONS = {"sw_": "SWBD", "en_": "CALLHM"}
 CHANNELS = {"A": 0, "B": 1, "1": 0, "2": 1}

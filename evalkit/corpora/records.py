@@ -20,10 +20,29 @@ class CorpusSettings:
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
+    """One piece of speech: its id, speaker and reference text, and where its audio is."""
+
     id: str
     speaker: str
     text: str
     audio: AudioSource
+
+
+def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
+    """In order of first appearance."""
+    groups: dict[str, list[Utterance]] = {}
+    for utterance in utterances:
+        groups.setdefault(utterance.speaker, []).append(utterance)
+    return groups
+
+
+def split_by_speaker(utterances: Iterable[Utterance], count: int) -> list[list[Utterance]]:
+    """`count` parts of about equal size that keep each speaker whole, or one for each of fewer speakers."""
+    speakers = sorted(by_speaker(utterances).values(), key=len, reverse=True)
+    parts: list[list[Utterance]] = [[] for _ in speakers[:count]]
+    for spoken in speakers:
+        min(parts, key=len).extend(spoken)
+    return parts
 
 
 @dataclass(frozen=True)
@@ -95,6 +114,8 @@ class Corpus:
     load_training: Callable[[], TrainingSet] | None = None
     """Reads and checks the training data, which only a run that trains needs."""
     synthetic: bool = False
+    word_accuracy: bool = False
+    """Whether its results are also given as word accuracy, with Aurora-2's averages."""
     notes: Sequence[str] = ()
     """What a reader of the results should know, such as credit and how speakers were split."""
     folds: Sequence[tuple[frozenset[str], Callable[[], TrainingSet] | None]] = ()

@@ -1,15 +1,13 @@
 """Enhance one signal."""
 
 import functools
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from evalkit.config.presets import Spec, preset_files
-from evalkit.enhancers.protocol import Enhancer
-from evalkit.enhancers.resolve import System, resolve_enhancer
+from evalkit.config.presets import Spec, as_mapping, preset_files
+from evalkit.enhancers.enhancer import Enhancer
+from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.errors import EvalkitError
 from evalkit.samples import Samples, check_samples
 
@@ -32,50 +30,32 @@ def enhance(
     **parameters
         Changes to the enhancer's parameters, such as `alpha=0.9` or `tracker="minstat"`.
     """
-    return apply_system(_system(enhancer, parameters), samples, rate, noise)
+    estimate: Literal["blind", "oracle"] = "blind" if noise is None else "oracle"
+    plain = all(isinstance(value, str | int | float) for value in parameters.values())
+    if plain and isinstance(enhancer, str) and enhancer in preset_files("enhancer"):
+        resolved = _packaged(enhancer, estimate, **parameters)
+    else:
+        resolved = resolve_enhancer(as_mapping(enhancer) | parameters, (), estimate, once=True)
+    return enhance_with(resolved, samples, rate, noise)
 
 
-def apply_system(system: System, samples: ArrayLike, rate: int, noise: ArrayLike | None = None) -> Samples:
+def enhance_with(
+    enhancer: Enhancer, samples: ArrayLike, rate: int, noise: ArrayLike | None = None
+) -> Samples:
+    """As `enhance`, for an enhancer that is resolved already."""
     samples = check_samples(samples)
     if noise is not None:
         noise = check_samples(noise, "noise")
         if len(noise) != len(samples):
             raise EvalkitError(f"noise has {len(noise)} samples, but the mixture has {len(samples)}.")
-    if system.options.kind == "autoencoder":
+    if not enhancer.gives_audio:
         raise EvalkitError(
-            f"{system.name} acts on a recogniser's features and gives no audio. Use it in a run."
+            f"{enhancer.info.name} acts on a recogniser's features and gives no audio. Use it in a run."
         )
-    if system.options.noise_estimate == "oracle" and noise is None:
-        raise EvalkitError(f"{system.name} asks for the oracle estimate, so it needs the true noise.")
-    heard = noise if system.enhancer.hears_noise and system.options.noise_estimate != "blind" else None
-    try:
-        return _with_observation(system)(samples, rate, heard)
-    except EvalkitError as error:
-        raise EvalkitError(f"enhancer {system.name}: {error}") from None
-
-
-def _system(enhancer: Spec, parameters: dict[str, Any]) -> System:
-    plain = all(isinstance(value, str | int | float) for value in parameters.values())
-    if plain and isinstance(enhancer, str) and enhancer in preset_files("enhancer"):
-        return _packaged_system(enhancer, **parameters)
-    system = resolve_enhancer(
-        {**(enhancer if isinstance(enhancer, Mapping) else {"name": enhancer}), **parameters}
-    )
-    if system.options.kind != "external":
-        return system
-    # It is loaded for this one call, so there is nothing for it to forget.
-    return replace(system, enhancer=replace(system.enhancer, keeps_state=False))  # type: ignore[type-var]
+    return enhancer(samples, rate, noise).samples
 
 
 @functools.lru_cache(maxsize=64, typed=True)
-def _packaged_system(name: str, /, **parameters: Any) -> System:
+def _packaged(name: str, estimate: Literal["blind", "oracle"], /, **parameters: Any) -> Enhancer:
     # Reading and checking a config takes longer than enhancing a short clip. Users' files are read each time.
-    return resolve_enhancer({"name": name, **parameters})
-
-
-def _with_observation(system: System) -> Enhancer:
-    if not system.options.observation:
-        return system.enhancer
-    from evalkit.enhancers.observation import ObservationAdding
-
-    return ObservationAdding(system.enhancer, system.options.observation)
+    return resolve_enhancer({"name": name, **parameters}, (), estimate)

@@ -7,22 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import loky
-from pydantic import Field
 
-from evalkit.config.settings import Count, OneOrMore
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.execution.needs import Needs
 from evalkit.execution.pool import Pool
+from evalkit.execution.slurm_jobs import SlurmJobs
 from evalkit.execution.workers import Workers
 from evalkit.locations import existing
-from evalkit.schema import parse
-
-Positive = Annotated[float, Field(gt=0)]
-Name = Annotated[str, Field(pattern=r"^[\w.,:@+-]+$")]
-"""Safe in a job's script."""
+from evalkit.schema import Positive, parse
 
 _CONNECT_SECONDS = 30
 
@@ -95,21 +90,7 @@ class DaskExecutor:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SlurmExecutor:
-    """conf/executor/slurm.yaml holds the defaults."""
-
-    name: Literal["slurm"]
-    workers: Annotated[Count, Field(le=10_000)]
-    cores: Count
-    gb_per_core: Positive
-    hours: Positive
-    partition: Name | None
-    account: Name | None
-    interface: Name | None
-    directives: OneOrMore[Annotated[str, Field(pattern=r"^-[^\n]*$")]]
-    setup: OneOrMore[str]
-    wait: Positive
-
+class SlurmExecutor(SlurmJobs):
     def check(self) -> None:
         _require_extra(self.name, "distributed", "dask_jobqueue", "cryptography")
         for program in ("sbatch", "scancel"):

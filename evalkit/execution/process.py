@@ -58,12 +58,8 @@ class SupervisedProcess:
             scratch = cleanup.enter_context(held_folder())
             self._output = cleanup.enter_context((scratch / "output").open("a+b", buffering=0))
             self._connection, theirs = map(cleanup.enter_context, Pipe())
-            arguments = [
-                server,
-                str(theirs.fileno()),
-                scratch,
-                *((folder or Path.cwd()) / each for each in import_path),
-            ]
+            paths = [str((folder or Path.cwd()) / each) for each in import_path]
+            arguments = [server, str(theirs.fileno()), str(scratch), *paths]
             # A group of its own holds the programs that it starts, and spares them all the terminal's Ctrl-C.
             self._child = subprocess.Popen(
                 [sys.executable, "-u", "-c", _BOOT, *arguments],

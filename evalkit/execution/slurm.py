@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dask_jobqueue.slurm import SLURMCluster, SLURMJob
 from distributed import Scheduler, Security, Worker
@@ -15,11 +15,9 @@ from evalkit.errors import EvalkitError
 from evalkit.execution.cluster import cluster_workers, connect
 from evalkit.execution.endings import last_lines
 from evalkit.execution.needs import Needs
+from evalkit.execution.slurm_jobs import SlurmJobs
 from evalkit.execution.workers import ExecutorError, Workers
 from evalkit.storage.held_folders import held_folder
-
-if TYPE_CHECKING:
-    from evalkit.execution.executors import SlurmExecutor
 
 _ROLES = ("client", "scheduler", "worker")
 
@@ -58,7 +56,7 @@ class _Job(SLURMJob):
 
 
 @contextlib.contextmanager
-def slurm_workers(settings: SlurmExecutor, needs: Needs) -> Iterator[Workers]:
+def slurm_workers(settings: SlurmJobs, needs: Needs) -> Iterator[Workers]:
     refusals: list[str] = []
     with (
         held_folder(needs.cache) as folder,
@@ -85,7 +83,7 @@ def slurm_workers(settings: SlurmExecutor, needs: Needs) -> Iterator[Workers]:
             yield workers
 
 
-def _cluster(settings: SlurmExecutor, folder: Path, refusals: list[str]) -> SLURMCluster:
+def _cluster(settings: SlurmJobs, folder: Path, refusals: list[str]) -> SLURMCluster:
     key = _new_key(folder)
     files = {f"tls_{role}_{part}": key for role in _ROLES for part in ("cert", "key")}
     tls = [f"--tls-{option} {shlex.quote(key)}" for option in ("ca-file", "cert", "key")]

@@ -1,7 +1,6 @@
 """You and Ma's cepstral distortion ratio: how far processed MFCCs lie from those of the clean speech."""
 
 from dataclasses import dataclass
-from operator import add
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,39 +8,13 @@ from numpy.typing import NDArray
 from evalkit.errors import EvalkitError
 from evalkit.features.kaldi import log_energy, mfcc, voice_activity
 from evalkit.features.normalization import cmvn
+from evalkit.measures.sums import DistortionSums
 from evalkit.samples import Features, Samples
 
-COEFFICIENTS = 12
 _LEAST_FRAMES = 3
 """Normalising fewer frames leaves only their signs."""
 _UNRELATED = 2
 """The ratio of two normalised sequences that have no correlation."""
-
-
-@dataclass(frozen=True)
-class DistortionSums:
-    """Sums of squares over the kept frames, for c1…c12. They add over utterances; the default is zero."""
-
-    error: tuple[float, ...] = (0.0,) * COEFFICIENTS
-    reference: tuple[float, ...] = (0.0,) * COEFFICIENTS
-    frames: int = 0
-    muted: int = 0
-    """Utterances whose processed version has nothing where the speech is."""
-
-    def __add__(self, other: DistortionSums) -> DistortionSums:
-        return DistortionSums(
-            tuple(map(add, self.error, other.error, strict=True)),
-            tuple(map(add, self.reference, other.reference, strict=True)),
-            self.frames + other.frames,
-            self.muted + other.muted,
-        )
-
-    @property
-    def ratio(self) -> float | None:
-        """The coefficients' mean of error / reference: 0 for clean speech, about 2 for unrelated audio."""
-        if not all(self.reference):
-            return None
-        return float(np.mean(np.divide(self.error, self.reference)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from evalkit.corpora.nist import CtmWord, StmSegment, read_ctm, read_stm, side
 from evalkit.errors import EvalkitError, abridge, refuse_problems
 from evalkit.measures.glm import Glm, read_glm
 from evalkit.measures.hub5 import spread_evenly, unpunctuated_hypotheses, unpunctuated_references
-from evalkit.measures.nist import CtmWord, StmSegment, read_ctm, read_stm, side
 from evalkit.measures.normalization import stated_name, warn_of_punctuation
 from evalkit.measures.sclite import Alignment, align_segments
 from evalkit.measures.scoring import ScoringSettings, plain_scorer

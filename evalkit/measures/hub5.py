@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from evalkit.corpora.nist import CtmWord, StmSegment, read_stm, side
 from evalkit.corpora.records import Hub5References, Utterance
 from evalkit.errors import refuse_problems
 from evalkit.measures.glm import Glm, read_glm
-from evalkit.measures.nist import CtmWord, StmSegment, read_stm, side
 from evalkit.measures.normalization import Normalization, normalizer, stated_name, without_tags
 from evalkit.measures.sclite import align_segments, check_references, require_sclite
 from evalkit.measures.transcript import Transcript

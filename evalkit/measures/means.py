@@ -2,46 +2,47 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from evalkit.measures.signal_quality import MEASURES
+from evalkit.measures.protocol import MeasureInfo
 
 
-@dataclass(frozen=True)
-class Mean:
+class Mean(NamedTuple):
     """A measure over a cell, and how many of its utterances had no ordinary value."""
 
-    value: float
+    mean: float
     undefined: int = 0
     """Left out for every system, since the reference has nothing to measure."""
     failed: int = 0
-    """Counted at the worst value, since the output has nothing to measure."""
+    """Counted at the worst value, since the output has nothing to measure. Without one, there is no mean."""
     infinite: int = 0
     """Without any error of the kind that is measured."""
 
 
-def mean_of(name: str, values: Sequence[float | None]) -> Mean:
-    defined = [value for value in values if value is not None]
-    # A run from another version may hold a measure that this one does not know.
-    failed = defined.count(MEASURES[name].worst) if name in MEASURES else 0
-    return Mean(bounded_mean(defined), len(values) - len(defined), failed, defined.count(math.inf))
+def mean_of(info: MeasureInfo, values: Sequence[float | None]) -> Mean:
+    defined = np.array([value for value in values if value is not None])
+    failed = np.count_nonzero(np.isnan(defined) | (defined == info.worst))
+    infinite = np.count_nonzero(np.isinf(defined))
+    return Mean(bounded_mean(defined, info), len(values) - len(defined), int(failed), int(infinite))
 
 
-def bounded_mean(values: Sequence[float]) -> float:
-    """The mean, with infinity as the highest finite value: one untouched utterance must not decide it."""
-    finite = [value for value in values if value != math.inf]
-    if not finite:
-        return math.inf if values else math.nan
-    return float(np.minimum(values, np.max(finite)).mean())
+def bounded_mean(values: ArrayLike, info: MeasureInfo) -> float:
+    """The mean. A perfect, infinite value counts as the best finite one: one utterance must not decide it."""
+    sign = -1 if info.higher_is_better is False else 1
+    goodness = sign * np.asarray(values, np.float64)
+    if not (finite := goodness[goodness != math.inf]).size:
+        return sign * math.inf if goodness.size else math.nan
+    return sign * float(np.minimum(goodness, finite.max()).mean())
 
 
-def count_muted(measures: Mapping[str, Sequence[float | None]]) -> int:
-    """The utterances that have the worst value of every measure that is defined for them."""
+def count_muted(measures: Mapping[str, Sequence[float | None]], infos: Mapping[str, MeasureInfo]) -> int:
+    """The utterances that have the worst value of every measure that has one and is defined for them."""
     failures = (
-        [None if value is None else value == MEASURES[name].worst for value in values]
+        [None if value is None else value == infos[name].worst for value in values]
         for name, values in measures.items()
-        if name in MEASURES
+        if infos[name].worst is not None
     )
     return sum(True in row and False not in row for row in zip(*failures, strict=True))

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from evalkit.corpora.nist import CtmWord, StmSegment, side
 from evalkit.errors import EvalkitError, abridge, refuse_problems
 from evalkit.measures.glm import Glm
-from evalkit.measures.nist import CtmWord, StmSegment, side
 from evalkit.measures.word_errors import ErrorCounts
 from evalkit.storage.cache import programs_folder
 

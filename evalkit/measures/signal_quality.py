@@ -1,110 +1,73 @@
-"""Measures of an enhanced waveform against the clean speech.
+"""The built-in measures of an enhanced waveform against the clean speech.
 
-A value is None only where the reference or the mixture leaves it undefined, and then it is for every
-enhancer. What the output leaves undefined, as silence does, is the measure's worst value. Libraries load
-on first use, so that a report can read `MEASURES` without paying for them.
+What the output leaves undefined, as silence does, is minus infinity here, and so the measure's worst value.
+Libraries load on first use, so that a report can read `MEASURES` without paying for them.
 """
 
 import functools
 import importlib.util
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from evalkit.errors import EvalkitError, unknown_name
-from evalkit.samples import Samples, check_samples
+from evalkit.measures.protocol import LIMIT_DB, ROUNDING, Measure, MeasureInfo, Signals, energy
+from evalkit.measures.sums import DistortionSums
+from evalkit.samples import Samples
 
-LIMIT_DB = 90.0
-"""Beyond it, the smaller of two energies is rounding error."""
-
-
-@dataclass(frozen=True)
-class Measure:
-    label: str
-    unit: str
-    worst: float = -LIMIT_DB
-    """The end of its scale, so that no enhancer gains by muting what it finds hard."""
-    higher_is_better: bool = True
-
-
-MEASURES: Mapping[str, Measure] = {
-    "segsnr": Measure("Segmental SNR", "dB"),
-    "segsnr_gain": Measure("Segmental SNR gain", "dB"),
-    "si_sdr": Measure("SI-SDR", "dB"),
-    "snr_out": Measure("Output SNR", "dB"),
-    "sar": Measure("SAR", "dB"),
-    "stoi": Measure("STOI", "", worst=0.0),
-    "pesq": Measure("PESQ", "", worst=1.0),
-}
-
+CDR = "cdr"
 _FRAME_SECONDS = 0.032
 _ACTIVE_RANGE_DB = 45
-_ROUNDING = 10 ** (-LIMIT_DB / 10)
 _STOI_SHORTEST_SECONDS = 0.4
 _STOI_TOO_SHORT = 1e-5
 _PESQ_LONGEST_SECONDS = 40
 """ITU's code overruns its table of 50 speech bursts in long recordings."""
 
 
-def require_measures(names: Iterable[str]) -> None:
-    """Refuse a measure that is unknown or not installed."""
-    for name in names:
-        if name not in MEASURES:
-            raise unknown_name("measure", name, MEASURES)
-        if name == "pesq" and importlib.util.find_spec("pesq") is None:
-            raise EvalkitError(
-                "The measure 'pesq' needs an extra. In evalkit's folder: pip install '.[pesq]'"
-            )
-
-
 def measure(
     names: Sequence[str], estimate: Samples, reference: Samples, noise: Samples | None, rate: int
 ) -> dict[str, float | None]:
-    """The named measures of one utterance.
+    """The named measures of one utterance, whose signals are aligned floats at `rate`.
 
     `reference` is the clean speech and `noise` what was added to it. Where the noise is not known, pass None:
     `segsnr_gain`, `snr_out` and `sar` are then undefined. A ratio with no error to divide by is infinite.
     """
-    require_measures(names)
-    reference = check_samples(reference, "reference").astype(np.float64)
-    estimate = _aligned(estimate, "estimate", len(reference))
-    values: dict[str, float | None] = {}
-    if reference.any():
-        if _energy(estimate) <= _ROUNDING * _energy(reference):
-            estimate = np.zeros_like(estimate)
-        if noise is not None and {"snr_out", "sar"} & set(names):
-            noise = _aligned(noise, "noise", len(reference))
-            values["snr_out"], values["sar"] = _split_error(estimate, reference, noise, rate)
-        if noise is not None and "segsnr_gain" in names:
-            noisy = reference + _aligned(noise, "noise", len(reference))
-            after, before = (_segmental_snr(signal, reference, rate) for signal in (estimate, noisy))
-            if after is not None and before is not None and math.isfinite(before):
-                values["segsnr_gain"] = after - before
-        direct = {"segsnr": _segmental_snr, "si_sdr": _si_sdr, "stoi": _stoi, "pesq": _pesq}
-        values |= {name: direct[name](estimate, reference, rate) for name in names if name in direct}
-    bounded = {name: max(value, MEASURES[name].worst) for name, value in values.items() if value is not None}
-    return {name: bounded.get(name) for name in names}
+    measures, signals = [built_in(name) for name in names], Signals(estimate, reference, noise, rate)
+    return {each.name: each.value(each(signals)) for each in measures}
 
 
-def _aligned(samples: Samples, name: str, length: int) -> Samples:
-    checked = check_samples(samples, name)
-    if len(checked) != length:
-        raise EvalkitError(f"The {name} has {len(checked)} samples, but the reference has {length}.")
-    return checked.astype(np.float64)
+def built_in(name: str) -> Measure:
+    """Refuses a measure that is unknown or not installed."""
+    if name not in MEASURES:
+        raise unknown_name("measure", name, MEASURES)
+    if name == "pesq" and importlib.util.find_spec("pesq") is None:
+        raise EvalkitError("The measure 'pesq' needs an extra. In evalkit's folder: pip install '.[pesq]'")
+    return MEASURES[name]
 
 
-def _energy(samples: Samples) -> float:
-    return float(np.square(samples).sum())
+def _distortion(signals: Signals) -> list[float]:
+    from evalkit.measures.distortion import cepstral_distortion
+
+    return cepstral_distortion(signals.output, signals.reference, signals.rate).flat()
+
+
+def _segsnr_gain(signals: Signals) -> float | None:
+    if signals.noise is None:
+        return None
+    after, before = (
+        _segmental_snr(each, signals.reference, signals.rate)
+        for each in (signals.estimate, signals.reference + signals.noise)
+    )
+    return None if after is None or before is None or math.isinf(before) else after - before
 
 
 def _decibels(wanted: float, unwanted: float) -> float:
-    if wanted <= max(0, _ROUNDING * unwanted):
+    if wanted <= max(0, ROUNDING * unwanted):
         return -math.inf
-    return 10 * math.log10(wanted / unwanted) if unwanted > _ROUNDING * wanted else math.inf
+    return 10 * math.log10(wanted / unwanted) if unwanted > ROUNDING * wanted else math.inf
 
 
 def _segmental_snr(estimate: Samples, reference: Samples, rate: int) -> float | None:
@@ -122,31 +85,32 @@ def _segmental_snr(estimate: Samples, reference: Samples, rate: int) -> float | 
         return -math.inf
     if math.isinf(overall := _decibels(speech.sum(), error.sum())):
         return overall
-    return float(np.mean(10 * np.log10(speech / np.maximum(error, _ROUNDING * speech))))
+    return float(np.mean(10 * np.log10(speech / np.maximum(error, ROUNDING * speech))))
 
 
-def _si_sdr(estimate: Samples, reference: Samples, rate: int) -> float:
+def _si_sdr(signals: Signals) -> float:
+    estimate, reference = signals.estimate, signals.reference
     target = reference * ((estimate * reference).sum() / (reference * reference).sum())
-    return _decibels(_energy(target), _energy(estimate - target))
+    return _decibels(energy(target), energy(estimate - target))
 
 
-def _split_error(
-    estimate: Samples, speech: Samples, noise: Samples, rate: int
-) -> tuple[float | None, float | None]:
+def _split_error(signals: Signals) -> tuple[float | None, float | None]:
     """Project the estimate on delayed copies of the speech, then of the noise. What is left is artifacts."""
     from evalkit.measures.projection import explained_energies
 
-    taps = round(_FRAME_SECONDS * rate)
-    if len(estimate) < 4 * taps:  # The copies would explain much of any signal.
+    estimate, speech, noise = signals.estimate, signals.reference, signals.noise
+    taps = round(_FRAME_SECONDS * signals.rate)
+    if noise is None or len(estimate) < 4 * taps:  # The copies would explain much of any signal.
         return None, None
-    target, residual = explained_energies(estimate, [speech, noise] if _energy(noise) else [speech], taps)
-    artifacts = _energy(estimate) - target - residual
-    return _decibels(target, residual) if _energy(noise) else None, _decibels(target + residual, artifacts)
+    target, residual = explained_energies(estimate, [speech, noise] if energy(noise) else [speech], taps)
+    artifacts = energy(estimate) - target - residual
+    return _decibels(target, residual) if energy(noise) else None, _decibels(target + residual, artifacts)
 
 
-def _stoi(estimate: Samples, reference: Samples, rate: int) -> float | None:
+def _stoi(signals: Signals) -> float | None:
     from pystoi import stoi
 
+    estimate, reference, rate = signals.estimate, signals.reference, signals.rate
     if len(reference) < _STOI_SHORTEST_SECONDS * rate:
         return None
     with warnings.catch_warnings(), _blas().limit(limits=1):
@@ -157,15 +121,18 @@ def _stoi(estimate: Samples, reference: Samples, rate: int) -> float | None:
     return value if math.isfinite(value) else -math.inf
 
 
-def _pesq(estimate: Samples, reference: Samples, rate: int) -> float | None:
+def _pesq(signals: Signals) -> float | None:
     from pesq import PesqError, pesq
 
     from evalkit.audio.resample import resample
 
-    if len(reference) > _PESQ_LONGEST_SECONDS * rate:
+    rate = signals.rate
+    if len(signals.reference) > _PESQ_LONGEST_SECONDS * rate:
         return None
     band_rate, mode = (8000, "nb") if rate < 16000 else (16000, "wb")
-    reference, estimate = (resample(signal, rate, band_rate) for signal in (reference, estimate))
+    reference, estimate = (
+        resample(signal, rate, band_rate) for signal in (signals.reference, signals.estimate)
+    )
 
     def score(signal: Samples) -> float:
         """Errors are negative codes, and silence gives NaN."""
@@ -180,3 +147,27 @@ def _pesq(estimate: Samples, reference: Samples, rate: int) -> float | None:
 def _blas() -> ThreadpoolController:
     """Control over BLAS's threads, whose number could change the last digits of a result."""
     return ThreadpoolController()
+
+
+def _in_decibels(label: str) -> MeasureInfo:
+    return MeasureInfo(label, "dB", worst=-LIMIT_DB)
+
+
+_MEASURES = (
+    Measure(
+        CDR,
+        MeasureInfo("Distortion ratio", higher_is_better=False),
+        _distortion,
+        lambda sums: DistortionSums.of(sums).ratio,
+    ),
+    Measure(
+        "segsnr", _in_decibels("Segmental SNR"), lambda s: _segmental_snr(s.estimate, s.reference, s.rate)
+    ),
+    Measure("segsnr_gain", _in_decibels("Segmental SNR gain"), _segsnr_gain),
+    Measure("si_sdr", _in_decibels("SI-SDR"), _si_sdr),
+    Measure("snr_out", _in_decibels("Output SNR"), lambda signals: signals.shared(_split_error)[0]),
+    Measure("sar", _in_decibels("SAR"), lambda signals: signals.shared(_split_error)[1]),
+    Measure("stoi", MeasureInfo("STOI", worst=0.0), _stoi),
+    Measure("pesq", MeasureInfo("PESQ", worst=1.0), _pesq),
+)
+MEASURES = {each.name: each for each in _MEASURES}

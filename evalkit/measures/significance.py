@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from evalkit.errors import EvalkitError
+from evalkit.measures.rates import error_rate
 
 ALPHA = 0.05
 FEWEST_SPEAKERS = 5
@@ -33,8 +34,7 @@ class Tally:
     @property
     def rate(self) -> float:
         """Total errors over total words, in percent. NaN without words."""
-        words = int(self.words.sum())
-        return 100 * int(self.errors.sum()) / words if words else math.nan
+        return error_rate(int(self.errors.sum()), int(self.words.sum()))
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """Breithaupt and Martin's feature statistics: the mean and deviation of MFCCs in each HMM state."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evalkit.results.records import StateStatistics
 from evalkit.samples import Samples
 
 COEFFICIENTS = 12
@@ -19,31 +21,52 @@ StateSums = dict[str, NDArray[np.float64]]
 Doubles = NDArray[np.float64]
 
 
+@dataclass(frozen=True)
+class StateStatistics:
+    """ES 201 108's c1…c12 in each HMM state of the words, by one alignment of the clean speech."""
+
+    names: list[str]
+    frames: list[int]
+    clean_means: list[list[float]]
+    clean_deviations: list[list[float]]
+    means: list[list[float]]
+    deviations: list[list[float]]
+    variance_ratios: dict[str, float]
+    """By speaker: the variance within states over that of the clean speech, averaged over coefficients."""
+
+
 def expected_likelihood(shift: ArrayLike, variance_ratio: ArrayLike) -> Doubles:
     """Their (2), which is 1 for clean features. `shift` is of the mean, in clean deviations."""
     spread = 1 + np.asarray(variance_ratio, np.float64)
     return np.sqrt(2 / spread) * np.exp(-np.square(shift) / (2 * spread))
 
 
-def add_utterance(
-    sums: StateSums, stays: Sequence[Stay], processed: Samples, clean: Samples, rate: int
-) -> None:
+def state_sums(stays: Sequence[Stay], processed: Samples, clean: Samples, rate: int) -> StateSums:
+    """Of one utterance, whose clean version was aligned to give `stays`."""
     from evalkit.features.es201108 import es201108
 
     features = np.stack(
         [es201108(each, rate)[:, :COEFFICIENTS] for each in (clean, processed)], dtype=np.float64
     )
     powers = np.stack([np.ones_like(features), features, features * features], axis=1)
-    for state, first, count in stays:
-        sums[state] = sums.get(state, 0) + powers[:, :, first : first + count].sum(axis=2)
+    return _total({state: powers[:, :, first : first + count].sum(axis=2)} for state, first, count in stays)
 
 
-def summarize_states(by_speaker: Mapping[str, StateSums]) -> StateStatistics | None:
+def _total(parts: Iterable[StateSums]) -> StateSums:
     total: StateSums = {}
-    ratios = {}
-    for speaker, sums in sorted(by_speaker.items()):
-        for state, values in sums.items():
-            total[state] = total.get(state, 0) + values
+    for state, values in (item for part in parts for item in part.items()):
+        total[state] = total.get(state, 0) + values
+    return total
+
+
+def summarize_states(speakers: Sequence[str], utterances: Sequence[StateSums]) -> StateStatistics | None:
+    """From each utterance's speaker and sums. None if no state has enough frames."""
+    groups = itertools.groupby(
+        sorted(zip(speakers, utterances, strict=True), key=itemgetter(0)), itemgetter(0)
+    )
+    by_speaker = {speaker: _total(sums for _, sums in group) for speaker, group in groups}
+    total, ratios = _total(by_speaker.values()), {}
+    for speaker, sums in by_speaker.items():
         if names := _usable(sums):
             frames, _, variances = _moments(sums, names)
             clean, processed = np.tensordot(frames, variances, 1)

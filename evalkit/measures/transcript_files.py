@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Literal, get_args
 
+from evalkit.corpora.nist import read_records
 from evalkit.errors import EvalkitError, refuse_problems
-from evalkit.measures.nist import read_records
 from evalkit.storage.files import read_text
 
 Format = Literal["text", "trn", "stm", "ctm"]

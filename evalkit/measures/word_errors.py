@@ -1,7 +1,6 @@
 """Word and character errors, counted and split as Kaldi's `compute-wer` does."""
 
 import logging
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -16,6 +15,7 @@ from evalkit.measures.normalization import (
     normalizer,
     warn_of_punctuation,
 )
+from evalkit.measures.rates import error_rate
 from evalkit.measures.writing import split_characters, split_words
 
 Unit = Literal["word", "character"]
@@ -48,7 +48,7 @@ class ErrorCounts:
     @property
     def wer(self) -> float:
         """In percent. NaN without a reference word."""
-        return 100 * self.errors / self.words if self.words else math.nan
+        return error_rate(self.errors, self.words)
 
     def __add__(self, other: ErrorCounts) -> ErrorCounts:
         return ErrorCounts(

@@ -2,18 +2,18 @@
 
 import functools
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, cast
 
 import numpy as np
 
 from evalkit.corpora.records import Utterance
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, naming
 from evalkit.mixing.channels import Channel
+from evalkit.mixing.conditions import Condition
 from evalkit.mixing.levels import without_offset
 from evalkit.mixing.mixture import Mixture, SilentSpeechError, headroom, mix, transmit
 from evalkit.mixing.pairs import place_speech
-from evalkit.results.records import CLEAN, Condition
 from evalkit.samples import Samples
 
 log = logging.getLogger(__name__)
@@ -23,17 +23,9 @@ _NOMINAL_SPEECH_DB = -26
 
 
 @dataclass(frozen=True)
-class Heard:
-    """An enhancer's input, and what is known of its parts."""
-
-    samples: Samples
-    reference: Samples | None = None
-    noise: Samples | None = None
-    rescaled: bool = False
-
-
-@dataclass(frozen=True)
 class Mixer:
+    """All that it takes to put any utterance into one condition, at `rate`."""
+
     condition: Condition
     rate: int
     seed: int
@@ -41,16 +33,15 @@ class Mixer:
     noise: Samples | None = None
     room: Samples | None = None
 
-    def __call__(self, utterance: Utterance, clean: Utterance | None = None) -> Heard:
+    def __call__(self, utterance: Utterance, clean: Utterance | None = None) -> Mixture:
         """`clean` is the clean version of an utterance that comes ready mixed."""
         speech = utterance.audio.load(self.rate)
-        try:
+        with naming(f"Utterance '{utterance.id}'"):
             if self.condition.premixed:
                 return self._ready_mixed(utterance, speech, clean)
             mixture = self._mixture(utterance, speech)
-        except EvalkitError as error:
-            raise EvalkitError(f"Utterance '{utterance.id}': {error}") from None
-        return Heard(mixture.samples, mixture.reference, mixture.noise, mixture.scale != 1)
+        # Without a room the two are equal, and a task holds many mixtures.
+        return replace(mixture, speech=mixture.reference) if self.room is None else mixture
 
     def _mixture(self, utterance: Utterance, speech: Samples) -> Mixture:
         condition = self.condition
@@ -70,16 +61,16 @@ class Mixer:
             )
             return mixed(speech_power=10 ** (_NOMINAL_SPEECH_DB / 10))
 
-    def _ready_mixed(self, utterance: Utterance, samples: Samples, clean: Utterance | None) -> Heard:
-        if self.condition.noise == CLEAN:
-            return Heard(samples, samples, np.zeros_like(samples))
+    def _ready_mixed(self, utterance: Utterance, samples: Samples, clean: Utterance | None) -> Mixture:
+        if not self.condition.noisy:
+            return Mixture(samples, samples, np.zeros_like(samples), samples)
         samples = without_offset(samples)
         scale = headroom(samples)
         samples = samples * scale
         if clean is None:
-            return Heard(samples, rescaled=scale != 1)
+            return Mixture(samples, scale=scale)
         reference = self._speech_in(utterance, samples, clean, scale)
-        return Heard(samples, reference, samples - reference, scale != 1)
+        return Mixture(samples, reference, samples - reference, reference, scale)
 
     def _speech_in(self, utterance: Utterance, samples: Samples, clean: Utterance, scale: float) -> Samples:
         speech = without_offset(clean.audio.load(self.rate)) * scale

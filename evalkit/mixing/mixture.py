@@ -27,15 +27,18 @@ class SilentSpeechError(EvalkitError):
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """Four aligned signals of the speech's length and type."""
+    """Aligned signals of one length and type, with full scale ±1. `mix` gives all four.
+
+    For speech that comes mixed and without its clean version, only `samples` is known.
+    """
 
     samples: Samples
     """Exactly `speech + noise`."""
-    speech: Samples
+    speech: Samples | None = None
     """The speech as it is in the mixture: after the room, the channel's filter and `scale`."""
-    noise: Samples
+    noise: Samples | None = None
     """All the rest, with the error of a telephone's codec."""
-    reference: Samples
+    reference: Samples | None = None
     """What an enhancer should restore: `speech` without the room."""
     scale: float = 1.0
     """The gain that all four were given so as not to clip."""

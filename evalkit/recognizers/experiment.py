@@ -1,88 +1,49 @@
 """A user's own Kaldi experiment directory as a recogniser."""
 
-import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from evalkit.errors import EvalkitError
 from evalkit.measures.transcript import Transcript
-from evalkit.recognizers.kaldi import transcript_of
+from evalkit.recognizers.kaldi import FMLLR, KaldiRecognizer
 from evalkit.recognizers.protocol import Speech
-from evalkit.samples import Features
+from evalkit.results.records import RecognizerInfo
+from evalkit.samples import Samples
+from evalkit.schema import parse
 from evalkit.storage.digests import digest, file_digest
+from evalkit.training.store import ModelStore
 from kaldi_bridge import Kaldi, KaldiError
-from kaldi_bridge.experiment import Experiment, ExperimentSettings, Prepared, load_experiment
+from kaldi_bridge.experiment import Experiment, ExperimentSettings, load_experiment
 from kaldi_bridge.experiment.options import Options
 
-__all__ = ["ExperimentRecognizer", "ExperimentSettings", "open_experiment"]
 
+class ExperimentRecognizer(KaldiRecognizer):
+    decoder: Experiment
 
-@dataclass(frozen=True)
-class ExperimentRecognizer:
-    experiment: Experiment
-    fingerprint: str
-    features_fingerprint: str
-    """A digest of all that decides the features. Recognisers that agree in it share one fMLLR pass."""
+    def __init__(self, info: RecognizerInfo, settings: dict[str, Any], store: ModelStore) -> None:
+        try:
+            experiment = load_experiment(store.kaldi, parse(ExperimentSettings, settings), store.corpus.rate)
+        except KaldiError as error:
+            raise EvalkitError(str(error)) from None
+        contents = functools.partial(_contents, digest_file=functools.cache(file_digest))
+        self.info, self.decoder, self.features = info, experiment, FMLLR if experiment.fmllr else None
+        self.features_key = digest(
+            "experiment features", *map(contents, (store.kaldi, experiment.mfcc, experiment.fmllr))
+        )
+        self.update_info(
+            fingerprint=digest("experiment", contents(experiment)),
+            front_end=experiment.front_end,
+            oov_percent=store.oov_percent(experiment.vocabulary),
+        )
 
-    @property
-    def vocabulary(self) -> frozenset[str]:
-        return self.experiment.vocabulary
-
-    @property
-    def front_end(self) -> str:
-        return self.experiment.front_end
-
-    @property
-    def takes_feature_enhancer(self) -> bool:
-        """Feature enhancers act on fMLLR features, and must have been trained on those of `features`."""
-        return self.experiment.fmllr is not None
-
-    def features(self, speech: Speech) -> Mapping[str, Features]:
-        """What a feature enhancer is given."""
-        return self._prepared(speech).features
+    def inputs(self, speech: Speech) -> Mapping[str, Samples]:
+        return dict(speech.at(self.decoder.mfcc.rate))
 
     def recognize(self, speech: Speech, timed: bool = False) -> dict[str, Transcript]:
-        if speech.feature_enhancer and not self.takes_feature_enhancer:
-            raise EvalkitError(
-                f"A feature enhancer acts on fMLLR features, but {self.experiment.model.folder} "
-                f"takes {self.front_end}. Leave one of them out."
-            )
-        prepared = self._prepared(speech)
-        if speech.feature_enhancer:
-            prepared = Prepared(speech.feature_enhancer(prepared.features))
-        with _as_evalkit_error():
-            heard = self.experiment.decode(prepared, speech.speakers, speech.scratch, timed=timed)
-        return {
-            name: transcript_of(words, timed and self.experiment.has_times)
-            for name, words in heard.items()
-            if name in speech.samples
-        }
-
-    def _prepared(self, speech: Speech) -> Prepared:
-        if speech.rate != self.experiment.mfcc.rate:
-            raise EvalkitError(
-                f"The speech is at {speech.rate} Hz, but {self.experiment.model.folder} "
-                f"takes {self.experiment.mfcc.rate} Hz."
-            )
-        with _as_evalkit_error():
-            return speech.shared(
-                self.features_fingerprint,
-                lambda: self.experiment.prepare(
-                    speech.with_context().samples, speech.speakers, speech.scratch
-                ),
-            )
-
-
-def open_experiment(settings: ExperimentSettings, kaldi: Kaldi, rate: int) -> ExperimentRecognizer:
-    """Check everything about the experiment, for speech at `rate`."""
-    with _as_evalkit_error():
-        experiment = load_experiment(kaldi, settings, rate)
-    contents = functools.partial(_contents, digest_file=functools.cache(file_digest))
-    features = digest("experiment features", *map(contents, (kaldi, experiment.mfcc, experiment.fmllr)))
-    return ExperimentRecognizer(experiment, digest("experiment", contents(experiment)), features)
+        return super().recognize(speech, timed and self.decoder.has_times)
 
 
 def _contents(value: object, digest_file: Callable[[Path], str]) -> object:
@@ -101,9 +62,4 @@ def _contents(value: object, digest_file: Callable[[Path], str]) -> object:
     return value
 
 
-@contextlib.contextmanager
-def _as_evalkit_error() -> Iterator[None]:
-    try:
-        yield
-    except KaldiError as error:
-        raise EvalkitError(str(error)) from None
+KIND = ExperimentRecognizer

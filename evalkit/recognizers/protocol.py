@@ -1,22 +1,30 @@
 """What a sweep may assume of a recogniser."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalkit.audio.resample import resample
+from evalkit.errors import EvalkitError
 from evalkit.measures.transcript import Transcript
+from evalkit.results.records import RecognizerInfo
 from evalkit.samples import Features, Samples
+from kaldi_bridge.transitions import Word
+
+if TYPE_CHECKING:
+    from evalkit.training.store import ModelStore
+
+type FeatureMap = Callable[[Mapping[str, Features]], Mapping[str, Features]]
+"""From frames × dimensions, by utterance, to the same."""
 
 
-class FeatureEnhancer(Protocol):
-    """A system that acts on a recogniser's features, not on the waveform."""
+class Aligned(NamedTuple):
+    """An utterance's words and its stays in HMM states, with times."""
 
-    @property
-    def fingerprint(self) -> str: ...
-
-    def __call__(self, features: Mapping[str, Features]) -> dict[str, Features]: ...
+    words: Sequence[Word]
+    states: Sequence[Word]
+    """Named PHONE.STATE or WORD.STATE, with states counted from 1."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,8 @@ class Speech:
     """The speaker of each utterance id, those of `context` included."""
     scratch: Path
     """An empty folder that lives as long as this object is in use."""
-    feature_enhancer: FeatureEnhancer | None = None
+    feature_enhancer: FeatureMap | None = None
+    """For the recogniser to apply to the features that it names."""
     context: Mapping[str, Samples] = field(default_factory=dict)
     """More speech of the same speakers, to adapt to and not to recognise."""
     _shared: dict[Hashable, Any] = field(default_factory=dict)
@@ -50,12 +59,26 @@ class Speech:
         return self._shared[key]
 
 
-class Recognizer(Protocol):
-    """Picklable and small: whatever is costly to load is loaded on first use, once a worker."""
+class Recognizer:
+    """The base of every recogniser. A config's `kind` names a module here, whose `KIND` is the class.
 
-    @property
-    def fingerprint(self) -> str:
-        """A digest of all that decides the words besides the speech: model, front end, settings."""
+    Constructing one checks its settings and inputs, and describes it in `info`. `prepare` then trains what
+    the store lacks. From there on it is pickled for each task, so it must stay small.
+    """
+
+    features: str | None = None
+    """The name of the features in it that an enhancer may act on. None if it takes only waveforms."""
+    adapts = False
+    """Whether an utterance's words depend on the rest of its speaker's speech."""
+    aligns = False
+    """Whether it has `align`."""
+
+    def __init__(self, info: RecognizerInfo, settings: dict[str, Any], store: ModelStore) -> None:
+        """`info` has the name, the label and the settings as typed. Raises `EvalkitError` for any fault."""
+        self.info = info
+
+    def prepare(self, store: ModelStore) -> None:
+        """After it, `info.fingerprint` is a digest of all that decides the words besides the speech."""
 
     def recognize(self, speech: Speech, timed: bool = False) -> Mapping[str, Transcript]:
         """Transcripts by utterance id, with word times if `timed` and the recogniser has them.
@@ -63,3 +86,17 @@ class Recognizer(Protocol):
         An utterance that could not be decoded is left out, and is scored as deletions.
         A speaker's result does not depend on the other speakers in `speech`.
         """
+        raise NotImplementedError
+
+    def align(self, speech: Speech, texts: Mapping[str, str], store: ModelStore) -> Mapping[str, Aligned]:
+        """The forced alignment of each utterance with its text, by id."""
+        raise NotImplementedError
+
+    def update_info(self, **fields: Any) -> None:
+        self.info = replace(self.info, **fields)
+
+    def refuse_feature_enhancer(self, speech: Speech) -> None:
+        """For one without `features`, which would silently miss it."""
+        if speech.feature_enhancer and not self.features:
+            takes = self.info.front_end or "only waveforms"
+            raise EvalkitError(f"the enhancer acts on fMLLR features, but this recogniser takes {takes}.")

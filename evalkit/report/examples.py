@@ -1,36 +1,32 @@
 """The example utterances, ready to be heard, seen and read."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
+from typing import Any, NamedTuple
 
 from evalkit.audio.io import read_audio
 from evalkit.errors import EvalkitError
-from evalkit.measures.normalization import Normalization
-from evalkit.measures.word_errors import Pair, Unit, align, count_errors, tokenize
+from evalkit.measures.word_errors import Pair, align, tokenize
+from evalkit.mixing.conditions import Condition
 from evalkit.report import spectrogram
-from evalkit.report.outcomes import Place, System
-from evalkit.report.results import Results
-from evalkit.report.wording import HEARD, condition_name
-from evalkit.results.records import CLEAN, Condition
+from evalkit.report.selection import Selection
+from evalkit.report.wording import HEARD
+from evalkit.results.pooling import records
+from evalkit.results.records import IDENTITY
+from evalkit.results.results import Results
 from evalkit.results.store import inside
 
-_UNPROCESSED = "noisy"
 _MOST_BYTES = 6_000_000
 """Of audio and pictures together."""
 _MOST_TOKENS = 400
 
 _log = logging.getLogger(__name__)
 
-_Files = dict[tuple[Condition, System | None], Path]
 
-
-@dataclass(frozen=True)
-class Reading:
-    """What one recogniser made of a clip."""
-
+class Hypothesis(NamedTuple):
     recognizer: str
     errors: int
     """As scored. Hub5 rules forgive some of what `pairs` shows."""
@@ -38,98 +34,81 @@ class Reading:
     pairs: list[Pair]
 
 
-@dataclass(frozen=True)
-class Version:
+class ShownClip(NamedTuple):
     label: str
+    condition: str
     flac: bytes
     jpeg: bytes
-    readings: list[Reading]
+    hypotheses: list[Hypothesis]
 
 
 @dataclass
-class Showcase:
-    test_set: str
-    utterance: str
-    reference: str = ""
+class ShownExample:
+    context: str
+    reference: str
     seconds: float = 0.0
-    conditions: dict[str, list[Version]] = field(default_factory=dict)
+    clips: list[ShownClip] = field(default_factory=list)
 
 
-def showcases(results: Results) -> tuple[list[Showcase], int]:
+def shown_examples(results: Results) -> tuple[list[ShownExample], int]:
     """As many clips as the page has room for, and how many are left out."""
-    shown, room, left_out = [], _MOST_BYTES, 0
+    shown, room, left_out, rows = [], _MOST_BYTES, 0, records(results.examples)
+    unprocessed = next((system for system, info in results.systems.items() if info.kind == IDENTITY), None)
     for (test_set, utterance), files in _files(results).items():
-        showcase, top_db = Showcase(test_set, utterance), None
-        for (condition, system), path in files.items():
+        own = [row for row in rows if (row.test_set, row.utterance) == (test_set, utterance)]
+        context = Selection(results, results.cells, None, test_set).heading("").context
+        example, top_db = (
+            ShownExample(f"{context}; utterance {utterance}", own[0].reference if own else ""),
+            None,
+        )
+        # Clean speech first, and in a condition the unprocessed first.
+        for (condition, system), path in sorted(
+            files.items(), key=lambda item: (item[0][0].noisy, bool(item[0][1]))
+        ):
             try:
-                if not path.is_file() or path.stat().st_size > room:
-                    left_out += 1
-                    continue
-                samples, rate = read_audio(path)
+                audio = read_audio(path) if path.is_file() and path.stat().st_size <= room else None
             except EvalkitError as error:
                 _log.warning("An example is left out of the page. %s", error)
+                audio = None
+            if not audio:
                 left_out += 1
                 continue
-            levels = spectrogram.levels(samples, rate)
+            levels = spectrogram.levels(*audio)
             top_db = float(levels.max()) if top_db is None else top_db
-            place = Place(test_set, condition)
-            version = Version(
-                _label(results, system, place),
-                path.read_bytes(),
-                spectrogram.picture(levels, top_db),
-                list(_readings(results, system, place, utterance)),
-            )
-            room -= len(version.flac) + len(version.jpeg)
-            showcase.seconds = len(samples) / rate
-            showcase.conditions.setdefault(condition_name(condition), []).append(version)
-        references = (
-            each.examples.get(utterance) for _, each in results.cells if each.place.test_set == test_set
-        )
-        showcase.reference = next((spoken.reference for spoken in references if spoken), "")
-        if showcase.conditions:
-            shown.append(showcase)
+            label = "Noisy speech" if condition.noisy else "Clean speech"
+            if system:
+                label = Selection(results, results.cells[results.cells.condition == condition]).labels()[
+                    system
+                ]
+            scored = [row for row in own if (row.condition, row.system) == (condition, system or unprocessed)]
+            picture, hypotheses = spectrogram.picture(levels, top_db), list(_hypotheses(results, scored))
+            example.clips.append(ShownClip(label, str(condition), path.read_bytes(), picture, hypotheses))
+            room -= path.stat().st_size + len(picture)
+            example.seconds = len(audio[0]) / audio[1]
+        if example.clips:
+            shown.append(example)
     return shown, left_out
 
 
-def _files(results: Results) -> dict[tuple[str, str], _Files]:
-    """Each example's clips from all runs: clean speech first, and in a condition the unprocessed first."""
-    examples: dict[tuple[str, str], _Files] = {}
-    for source in results.sources:
-        for example in source.run.examples:
-            files = examples.setdefault((example.test_set, example.utterance), {})
+def _files(results: Results) -> dict[tuple[str, str], dict[tuple[Condition, str | None], Path]]:
+    """By test set and utterance, then by condition and system: the clips of all runs."""
+    examples: dict[tuple[str, str], dict[tuple[Condition, str | None], Path]] = defaultdict(dict)
+    for number, (folder, run) in enumerate(results.runs.items()):
+        for example in run.examples:
             for clip in example.clips:
-                processed = clip.enhancer if clip.enhancer and clip.enhancer.name != _UNPROCESSED else None
-                system = source.system(processed) if processed else None
-                files.setdefault((clip.condition, system), inside(source.folder, clip.audio))
-    return {
-        key: dict(sorted(files.items(), key=lambda item: (item[0][0].noise != CLEAN, item[0][1] is not None)))
-        for key, files in examples.items()
-    }
+                info, system = clip.enhancer, None
+                if info and info.kind != IDENTITY:
+                    system = results.system_of[number, info.name, info.noise_estimate]
+                files = examples[example.test_set, example.utterance]
+                files.setdefault((clip.condition, system), inside(folder, clip.audio))
+    return examples
 
 
-def _label(results: Results, system: System | None, place: Place) -> str:
-    if system:
-        return results.marked(system, [place])
-    return "Noisy speech" if place.noisy else "Clean speech"
-
-
-def _readings(results: Results, system: System | None, place: Place, utterance: str) -> Iterator[Reading]:
-    system = system or next((each for each in results.systems if each.info.name == _UNPROCESSED), None)
-    outcome = results.outcomes[system].get(place) if system else None
-    if outcome and (spoken := outcome.examples.get(utterance)):
-        for recognizer in (each for each in results.recognizers if each.name in spoken.heard):
-            label = recognizer.label + HEARD * outcome.scores[recognizer.name].heard_noise
-            hypothesis, errors = spoken.heard[recognizer.name]
-            unit: Unit = "character" if results.metric == "CER" else "word"
-            yield Reading(
-                label, errors, hypothesis is None, _align(spoken.reference, hypothesis or "", unit, errors)
-            )
-
-
-def _align(reference: str, hypothesis: str, unit: Unit, errors: int) -> list[Pair]:
-    """Texts are stored as written, so use the normalisation that comes nearest to the stored count."""
-    texts = [
-        (tokenize(reference, unit, name)[:_MOST_TOKENS], tokenize(hypothesis, unit, name)[:_MOST_TOKENS])
-        for name in get_args(Normalization)
-    ]
-    return align(*min(texts, key=lambda tokens: abs(count_errors(*tokens).errors - errors)))
+def _hypotheses(results: Results, rows: list[Any]) -> Iterator[Hypothesis]:
+    for row in (each for each in rows if each.recognizer):
+        info, missing = results.recognizers[row.recognizer], not isinstance(row.hypothesis, str)
+        texts = row.reference, "" if missing else row.hypothesis
+        pairs = align(*(tokenize(text, row.unit, row.normalization)[:_MOST_TOKENS] for text in texts))
+        yield Hypothesis(
+            info.label + (HEARD if row.noise in info.heard_noises else ""), int(row.errors), missing, pairs
+        )

@@ -1,52 +1,37 @@
-"""The verdict and the few tables worth printing in a terminal."""
+"""The few tables worth showing in a terminal or a notebook."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from evalkit.report import layout
-from evalkit.report.accuracy_tables import accuracy_averages
-from evalkit.report.comparisons import rankings
-from evalkit.report.error_tables import narrow_ranking_table, pooled_table
-from evalkit.report.measure_tables import measures_table
-from evalkit.report.papers.exhibits import exhibits
-from evalkit.report.results import Results
-from evalkit.report.run_tables import failures_table
+from evalkit.report.layout import by_condition, by_level
+from evalkit.report.sections import paper
+from evalkit.report.sections.error_rates import accuracy_averages, error_table
+from evalkit.report.sections.measures import measures_table
+from evalkit.report.sections.provenance import failure_tables
+from evalkit.report.sections.ranking import narrow, ranking_table
+from evalkit.report.selection import decoded, measured
 from evalkit.report.table import Table
-from evalkit.report.verdict import judge
-from evalkit.results.records import RecognizerInfo
+from evalkit.results.results import Results
 
 _MOST_COLUMNS = 7
 """Of conditions, in 80 characters. Beyond it, noises are pooled."""
 
 
-@dataclass(frozen=True)
-class Summary:
-    verdict: str
-    remarks: list[str]
-    warnings: list[str]
-    tables: list[Table]
+def summary_tables(results: Results) -> list[Table]:
+    """A recipe's own, or else the error rates, or else the measures; and then any failures."""
+    tables = [item.exhibit for item in paper.build(results) if isinstance(item.exhibit, Table)]
+    tables = tables or list(_error_rates(results)) or [measures_table(part) for part in measured(results)]
+    return [*tables, *failure_tables(results)]
 
 
-def summarize(results: Results) -> Summary:
-    ranked = rankings(results)
-    tables: list[Table | None] = []
-    for ranking in ranked:
-        tables += _error_rates(results, ranking.recognizer)
-        tables += [accuracy_averages(results, ranking.recognizer), narrow_ranking_table(results, ranking)]
-    if not ranked:
-        tables += [measures_table(results, test_set) for test_set in results.test_sets]
-    if paper := [each for each in exhibits(results) if isinstance(each, Table)]:
-        tables = [*paper]
-    tables.append(failures_table(results))
-    verdict = judge(results, ranked)
-    return Summary(verdict.sentence, verdict.remarks, verdict.warnings, [table for table in tables if table])
-
-
-def _error_rates(results: Results, recognizer: RecognizerInfo) -> Iterator[Table]:
-    for test_set in results.test_sets:
-        places = results.recognized(recognizer, test_set)
-        conditions = layout.by_each_condition(sorted(places, key=lambda place: place.noisy))
-        if len(conditions) > _MOST_COLUMNS:
-            yield pooled_table(results, recognizer, test_set, "by SNR", layout.by_level(places))
-        elif len(conditions) > 1 or (places and len(results.test_sets) > 1):
-            yield pooled_table(results, recognizer, test_set, "in each condition", conditions)
+def _error_rates(results: Results) -> Iterator[Table]:
+    for ranking in (each for each in results.rankings if not each.test_set):
+        for part in (
+            each for each in decoded(results) if each.recognizer is results.recognizers[ranking.recognizer]
+        ):
+            conditions = by_condition(part.rows.sort_values("noisy", kind="stable"))
+            if conditions.column.nunique() > _MOST_COLUMNS:
+                yield error_table(part, "by SNR", by_level(part.rows))
+            elif conditions.column.nunique() > 1 or len(results.test_sets) > 1:
+                yield error_table(part, "in each condition", conditions)
+        yield from accuracy_averages(results, ranking.recognizer)
+        yield narrow(ranking_table(results, ranking))

@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
-from evalkit.report.wording import MARKS, one_line
+from evalkit.report.wording import one_line
 
 _MOST_ROWS_IN_A_FLOAT = 40
 _SMALL = r"\footnotesize\setlength{\tabcolsep}{4pt}"
@@ -42,19 +42,37 @@ Position = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Table:
-    """Every string is plain text: each output escapes it in its own way."""
+class Heading:
+    """What a table or a figure says about itself."""
 
     title: str
-    header: list[str]
-    rows: list[list[str]]
-    footnotes: list[str] = field(default_factory=list)
+    name: str = "table"
+    """What its files are named after."""
     context: str = ""
     """The corpus, recogniser and scoring behind the numbers."""
     subject: str = ""
-    """What tells it from the report's other tables of the same title."""
-    name: str = "table"
-    """What its files are named after."""
+    """What tells it from the report's others of the same title."""
+    notes: Sequence[str] = ()
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.title}: {self.subject}" if self.subject else self.title
+
+    @property
+    def caption(self) -> str:
+        return f"{self.title}. {self.context}." if self.context else f"{self.title}."
+
+    def with_notes(self, notes: Iterable[str]) -> Heading:
+        return replace(self, notes=[*self.notes, *notes])
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every string is plain text: each output escapes it in its own way."""
+
+    heading: Heading
+    header: list[str]
+    rows: list[list[str]]
     text_columns: int = 1
     """This many columns are flush left, and the rest flush right."""
     bold: frozenset[Position] = frozenset()
@@ -67,6 +85,8 @@ class Table:
     """Headings above the columns of numbers, each with how many it covers."""
     published_from: int | None = None
     """The first column of a paper's own numbers, which are set apart and in italics."""
+    bars: Sequence[dict[str, str]] = ()
+    """For a ranking on the page: each row's finding, and the positions of its interval and rates."""
 
     @property
     def flat_header(self) -> list[str]:
@@ -76,20 +96,6 @@ class Table:
 
     def is_published(self, column: int) -> bool:
         return self.published_from is not None and column >= self.published_from
-
-    @property
-    def full_title(self) -> str:
-        return f"{self.title}: {self.subject}" if self.subject else self.title
-
-    @property
-    def caption(self) -> str:
-        return f"{self.title}. {self.context}." if self.context else f"{self.title}."
-
-
-def mark_notes(labels: Iterable[str]) -> list[str]:
-    """The meaning of each mark that these labels carry."""
-    text = "".join(labels)
-    return [f"{mark} {meaning}" for mark, meaning in MARKS.items() if mark in text]
 
 
 def best_rows(values: Sequence[float], highest: bool = False) -> list[int]:
@@ -107,7 +113,11 @@ def to_markdown(table: Table) -> str:
     lines = [
         f"| {' | '.join(row)} |" for row in [[_markdown(t) for t in table.flat_header], alignment, *body]
     ]
-    blocks = [f"**{_markdown(table.caption)}**", "\n".join(lines), *map(_markdown, table.footnotes)]
+    blocks = [
+        f"**{_markdown(table.heading.caption)}**",
+        "\n".join(lines),
+        *map(_markdown, table.heading.notes),
+    ]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -116,16 +126,17 @@ def to_latex(table: Table) -> str:
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     if table.published_from:
         columns = f"{columns[: table.published_from]}|{columns[table.published_from :]}"
-    caption = rf"\caption{{{_latex(table.caption)}}}"
+    caption = rf"\caption{{{_latex(table.heading.caption)}}}"
     head = [r"\toprule", *_latex_spans(table), " & ".join(map(_latex, table.header)) + r" \\", r"\midrule"]
     body = []
     for r, cells in enumerate(_emphasized(table, _latex, r"\textbf{{{}}}", r"\textit{{{}}}")):
-        body += [r"\midrule"] * (r in table.rules) + [" & ".join(cells) + r" \\"]
+        if r in table.rules:
+            body.append(r"\midrule")
+        body.append(" & ".join(cells) + r" \\")
     body.append(r"\bottomrule")
-    notes = [
-        rf"\par\smallskip\noindent\parbox{{\linewidth}}{{\footnotesize {_latex(' '.join(table.footnotes))}}}"
-    ]
-    notes = notes if table.footnotes else []
+    small_print = _latex(" ".join(table.heading.notes))
+    paragraph = rf"\par\smallskip\noindent\parbox{{\linewidth}}{{\footnotesize {small_print}}}"
+    notes = [paragraph] if small_print else []
     if len(table.rows) > _MOST_ROWS_IN_A_FLOAT:
         lines = [r"% Needs \usepackage{booktabs,longtable}", "{" + _SMALL]
         lines += [rf"\begin{{longtable}}{{{columns}}}", caption + r" \\", *head, r"\endfirsthead"]

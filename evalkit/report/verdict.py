@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from evalkit.errors import abridge
+from evalkit.measures.signal_quality import CDR
 from evalkit.measures.significance import FEWEST_SPEAKERS
-from evalkit.report.comparisons import BETTER, TOO_FEW, UNDECIDED, WORSE, Ranking, Standing, noisy_or_all
-from evalkit.report.error_tables import ranking_scope
-from evalkit.report.measure_tables import failure_counts, measure_entry, measured_places
-from evalkit.report.outcomes import CDR
-from evalkit.report.results import Results
-from evalkit.report.table import mark_notes
-from evalkit.report.wording import count, number, p_value
+from evalkit.report.sections.ranking import labelled_rows
+from evalkit.report.selection import Selection, ranked
+from evalkit.report.wording import count, mark_notes, number, p_value
+from evalkit.results.comparisons import BETTER, TOO_FEW, UNDECIDED, WORSE
+from evalkit.results.pooling import noisy_or_all
+from evalkit.results.results import Results
 
 
 @dataclass(frozen=True)
@@ -25,17 +26,22 @@ class Verdict:
     """What went wrong in the run, or was adjusted."""
 
 
-def judge(results: Results, rankings: Sequence[Ranking]) -> Verdict:
+def judge(results: Results) -> Verdict:
     warnings = list(_warnings(results))
-    if not results.cells:
-        outcome = "every cell failed" if results.failures else "no cell has finished"
-        return Verdict(f"There is no result on {results.corpus_title}: {outcome}.", [], warnings)
-    paragraphs = [] if rankings else [[_distortion_sentence(results)]]
+    if results.cells.empty:
+        outcome = "every cell failed" if len(results.failures) else "no cell has finished"
+        return Verdict(f"There is no result on {results.title}: {outcome}.", [], warnings)
+    paragraphs = [] if results.rankings else [[_distortion_sentence(results)]]
     pooled = f" ({' + '.join(results.test_sets)})" if len(results.test_sets) > 1 else ""
-    for ranking in rankings:
-        opening = "With" if paragraphs else f"On {results.corpus_title}{pooled}, with"
-        sentence = f"{opening} the {ranking.recognizer.label} recogniser, {_finding(results, ranking)}."
-        paragraphs.append([sentence, *_beside(results, ranking)])
+    for ranking in (each for each in results.rankings if not each.test_set):
+        (rows, unranked), scope = labelled_rows(results, ranking), ranked(results, ranking).scope()
+        opening = "With" if paragraphs else f"On {results.title}{pooled}, with"
+        recognizer = results.recognizers[ranking.recognizer].label
+        sentence = f"{opening} the {recognizer} recogniser, {_finding(results, rows, scope)}."
+        heard = results.cells[results.cells.heard_noise & results.cells.place.isin(ranking.scores.place)]
+        paragraphs.append([sentence, *_beside(results, rows, set(heard.system))])
+        if unranked:
+            paragraphs[-1].append(f"Not ranked, for lack of results: {abridge(unranked)}.")
     explained: list[str] = []
     for paragraph in paragraphs:
         # "That advantage" must follow the meaning of the mark that it speaks of.
@@ -47,15 +53,15 @@ def judge(results: Results, rankings: Sequence[Ranking]) -> Verdict:
     return Verdict(sentence, [" ".join(each) for each in (rest, *paragraphs[1:]) if each], warnings)
 
 
-def _finding(results: Results, ranking: Ranking) -> str:
-    scope, metric = ranking_scope(ranking.places), results.metric
-    baseline = next((each for each in ranking.standings if each.system == results.baseline), None)
-    rivals = [each for each in ranking.standings if each is not baseline]
-    if math.isnan(ranking.standings[0].tally.rate):
+def _finding(results: Results, rows: Sequence[Any], scope: str) -> str:
+    metric = results.metric
+    baseline = next((each for each in rows if each.system == results.baseline), None)
+    rivals = [each for each in rows if each is not baseline]
+    if math.isnan(rows[0].wer):
         return f"{metric} is undefined, since the references have no words"
     if not baseline or not rivals:
-        best = ranking.standings[0]
-        if len(ranking.standings) == 1:
+        best = rows[0]
+        if len(rows) == 1:
             return f"{best.label} has a {metric} of {_rate(best)} {scope}, with nothing to compare it with"
         return (
             f"{best.label} has the lowest {metric} {scope}, {_rate(best)}, with no baseline to test against"
@@ -65,7 +71,7 @@ def _finding(results: Results, ranking: Ranking) -> str:
         return f"{winner.label} lowers {metric} {scope} to {_rate(winner)} from {against}{_evidence(winner)}"
     best = rivals[0]
     if best.finding == TOO_FEW:
-        speakers = count(len(best.tally.speakers), "speaker")
+        speakers = count(best.speakers, "speaker")
         return (
             f"{best.label} has a {metric} of {_rate(best)} {scope} against {against}, but there are too few "
             f"speakers for a test ({speakers}; it needs {FEWEST_SPEAKERS})"
@@ -78,12 +84,13 @@ def _finding(results: Results, ranking: Ranking) -> str:
     return f"{effect} {metric} {scope}: the best, {best.label}, has {_rate(best)} against {against}"
 
 
-def _beside(results: Results, ranking: Ranking) -> Iterator[str]:
-    """What the sentence leaves out and would mislead without."""
-    baseline = [each.label for each in ranking.standings if each.system == results.baseline]
-    rivals = [each for each in ranking.standings if each.difference]
+def _beside(results: Results, rows: Sequence[Any], heard: set[str]) -> Iterator[str]:
+    """What the sentence would mislead without. `heard` are the enhancers that trained on a test noise."""
+    baseline = [each.label for each in rows if each.system == results.baseline]
+    rivals = [each for each in rows if each.is_tested]
     named = next((each for each in rivals if each.finding == BETTER), None)
-    fair = [each for each in rivals if not _has_advantage(results, each)]
+    # A noise that the recogniser heard in training favours all systems alike.
+    fair = [each for each in rivals if each.noise_estimate == "blind" and each.system not in heard]
     if named and named is not rivals[0]:
         yield f"{rivals[0].label} is lower still, at {_rate(rivals[0])}, but that is not significant."
     if named and fair and named not in fair:
@@ -92,65 +99,48 @@ def _beside(results: Results, ranking: Ranking) -> Iterator[str]:
     worse = [each.label for each in rivals if each.finding == WORSE]
     if 0 < len(worse) < len(rivals):
         yield f"Significantly worse than {baseline[0]}: {abridge(worse)}."
-    if ranking.unranked:
-        yield f"Not ranked, for lack of results: {abridge(ranking.unranked)}."
 
 
-def _has_advantage(results: Results, standing: Standing) -> bool:
-    """Over the baseline. A noise that the recogniser heard in training favours all systems alike."""
-    outcomes = results.outcomes[standing.system]
-    return standing.system.oracle or any(outcomes[place].heard_noise for place in standing.places)
+def _rate(row: Any) -> str:
+    return f"{number(row.wer)}%"
 
 
-def _rate(standing: Standing) -> str:
-    return f"{number(standing.tally.rate)}%"
-
-
-def _evidence(standing: Standing) -> str:
-    found = standing.difference
-    p = f"p = {p_value(standing.p_adjusted)}".replace("= <", "< ")
-    if found is None or math.isnan(found.low):
+def _evidence(row: Any) -> str:
+    p = f"p = {p_value(row.p_adjusted)}".replace("= <", "< ")
+    if math.isnan(row.reduction_low):
         return f" ({p})"
-    if found.reduction < 0:
-        change = f"{number(-found.reduction, 0)}% more errors, 95% interval {_range(-found.high, -found.low)}"
-    else:
-        change = f"{number(found.reduction, 0)}% fewer errors, 95% interval {_range(found.low, found.high)}"
-    return f" ({change}; {p})"
-
-
-def _range(low: float, high: float) -> str:
-    return f"{number(low, 0)} to {number(high, 0)}%"
+    sign, word = (-1, "more") if row.reduction < 0 else (1, "fewer")
+    low, high = sorted(sign * each for each in (row.reduction_low, row.reduction_high))
+    interval = f"95% interval {number(low, 0)} to {number(high, 0)}%"
+    return f" ({number(sign * row.reduction, 0)}% {word} errors, {interval}; {p})"
 
 
 def _distortion_sentence(results: Results) -> str:
-    opening = f"On {results.corpus_title}, no recogniser was run"
-    places = noisy_or_all(measured_places(results, CDR))
-    ratios = {system: measure_entry(results, system, CDR, places).contender for system in results.systems}
-    defined = [system for system, ratio in ratios.items() if not math.isnan(ratio)]
-    if not defined:
+    opening = f"On {results.title}, no recogniser was run"
+    part = Selection(results, noisy_or_all(results.means[results.means.measure == CDR]).assign(column=CDR))
+    if not (ratios := [each for each in part.entries(decimals=9) if not math.isnan(each.contender)]):
         return f"{opening}, and no system has a distortion ratio in every condition and utterance."
-    best = min(defined, key=ratios.__getitem__)
+    best = min(ratios, key=lambda each: each.contender)
     return (
-        f"{opening}; {results.marked(best, places)} has the lowest cepstral distortion ratio "
-        f"{ranking_scope(places)}, {number(ratios[best], 3)}, which need not mean the fewest errors."
+        f"{opening}; {best.label} has the lowest cepstral distortion ratio {part.scope()}, "
+        f"{number(best.contender, 3)}, which need not mean the fewest errors."
     )
 
 
 def _warnings(results: Results) -> Iterator[str]:
-    outcomes = [outcome for _, outcome in results.cells]
-    if results.failures:
-        systems = list(dict.fromkeys(results.marked(system, []) for system, _, _ in results.failures))
-        cells = {(system, place) for system, place, _ in results.failures}
-        yield f"{count(len(cells), 'cell')} failed ({abridge(systems)})."
-    if missing := sum(score.missing for each in outcomes for score in each.scores.values()):
+    if len(failures := results.failures.drop_duplicates(["system", "place"])):
+        labels = Selection(results, failures).labels()
+        systems = abridge([labels[each] for each in failures.system.unique()])
+        yield f"{count(len(failures), 'cell')} failed ({systems})."
+    if missing := results.scores.missing_hypotheses.sum():
         yield f"{count(missing, 'missing hypothesis', 'missing hypotheses')} counted as deletions."
-    if muted := failure_counts(results, results.measures, results.places):
+    if muted := Selection(results, results.means).failure_counts():
         yield f"Muted, or left with nothing to measure: {muted}."
-    if rescaled := sum({each.place: each.rescaled for each in outcomes}.values()):
+    if rescaled := results.cells.drop_duplicates("place").rescaled.sum():
         yield f"{count(rescaled, 'mixture')} scaled down so as not to clip, at the same SNR."
-    if adjusted := sum(each.length_adjusted for each in outcomes):
+    if adjusted := results.cells.length_adjusted.sum():
         yield f"{count(adjusted, 'enhanced utterance')} trimmed or padded to the input's length."
-    for info in results.recognizers:
+    for info in results.recognizers.values():
         for test_set, percent in info.oov_percent.items():
             if percent:
                 yield f"{number(percent, 2)}% of the words in '{test_set}' are unknown to {info.label} (OOV)."

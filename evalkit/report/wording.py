@@ -2,9 +2,7 @@
 
 import math
 import re
-
-from evalkit.report.outcomes import Place
-from evalkit.results.records import CLEAN, Condition
+from collections.abc import Iterable
 
 ORACLE = "†"
 HEARD = "‡"
@@ -38,37 +36,14 @@ def count(amount: int, noun: str, plural: str = "") -> str:
     return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
 
-def decibels(snr_db: float) -> str:
-    return f"{snr_db:zg} dB".replace("-", "−")
-
-
 def kilohertz(hertz: float) -> str:
     return f"{round(hertz / 1000, 1):g} kHz"
 
 
-def level_name(condition: Condition) -> str:
-    if condition.snr_db is not None:
-        return decibels(condition.snr_db)
-    return CLEAN if condition.noise == CLEAN else "no SNR"
-
-
-def setting_name(condition: Condition) -> str:
-    """The noise, with any room and channel."""
-    path = [("room", condition.room), ("channel", condition.channel)]
-    return ", ".join([condition.noise, *(f"{kind} {name}" for kind, name in path if name != "none")])
-
-
-def condition_name(condition: Condition, at: str = " at ") -> str:
-    level = "" if condition.snr_db is None else at + decibels(condition.snr_db)
-    return setting_name(condition) + level + (f", draw {condition.draw}" if condition.draw else "")
-
-
-def place_name(place: Place) -> str:
-    return f"{condition_name(place.condition)} (test set {place.test_set})"
-
-
-def metric_name(scoring: str) -> str:
-    return "CER" if re.search(r"\b(cer|characters?)\b", scoring, re.IGNORECASE) else "WER"
+def mark_notes(labels: Iterable[str]) -> list[str]:
+    """The meaning of each mark that these labels carry."""
+    text = "".join(labels)
+    return [f"{mark} {meaning}" for mark, meaning in MARKS.items() if mark in text]
 
 
 def one_line(text: str) -> str:

@@ -1,1 +1,1 @@
-"""What a run stores. Sweeps write it and reports read it."""
+"""The stored format of a run, and its results as tables: load, join, pool and compare."""

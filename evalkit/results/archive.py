@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from evalkit.config.presets import read_yaml
-from evalkit.results.records import Cell
+from evalkit.results.records import FORMAT_VERSION, Cell
 from evalkit.results.store import read_cells, read_run, require_unchanged, write_bundle, write_run
 from evalkit.storage.files import write_text
 
@@ -23,7 +23,7 @@ def archive_run(folder: Path, out: Path) -> None:
         }
         write_text(out / "config.yaml", yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
     require_unchanged(folder, run)
-    write_run(out, dataclasses.replace(run, cells=[bundle], examples=[]))
+    write_run(out, dataclasses.replace(run, cells=[bundle], examples=[], format_version=FORMAT_VERSION))
 
 
 def _without_words(cell: Cell) -> Cell:

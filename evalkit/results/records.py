@@ -3,20 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from evalkit.measures.protocol import MeasureInfo
+from evalkit.measures.states import StateStatistics
+from evalkit.mixing.conditions import Condition
+
 FORMAT_VERSION = 2
-CLEAN = "clean"
-
-
-@dataclass(frozen=True)
-class Condition:
-    noise: str = CLEAN
-    snr_db: float | None = None
-    channel: str = "none"
-    room: str = "none"
-    """The impulse response that the speech went through."""
-    draw: int = 0
-    """Which of several independent noise excerpts."""
-    premixed: bool = False
+IDENTITY = "identity"
+"""The kind of enhancer that does nothing."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +25,8 @@ class EnhancerInfo:
     """Test noises that it was trained on."""
     code: str = ""
     """A digest of a user's own source files, which tells one edit of them from another."""
+    kind: str = "external"
+    """The family that its parameters belong to, such as `spectral`."""
 
 
 @dataclass(frozen=True)
@@ -61,33 +56,8 @@ class Recognition:
 
 
 @dataclass(frozen=True)
-class Distortion:
-    """The sums of the cepstral distortion ratio over a cell, for c1…c12."""
-
-    error: list[float]
-    reference: list[float]
-    frames: int
-    muted: int = 0
-    """Utterances that the enhancer left nothing of."""
-
-
-@dataclass(frozen=True)
-class StateStatistics:
-    """ES 201 108's c1…c12 in each HMM state of the words, by one alignment of the clean speech."""
-
-    names: list[str]
-    frames: list[int]
-    clean_means: list[list[float]]
-    clean_deviations: list[list[float]]
-    means: list[list[float]]
-    deviations: list[list[float]]
-    variance_ratios: dict[str, float]
-    """By speaker: the variance within states over that of the clean speech, averaged over coefficients."""
-
-
-@dataclass(frozen=True)
 class Cell:
-    """One enhancer in one condition on one test set."""
+    """One enhancer in one condition on one test set. Its lists have a row for each utterance."""
 
     # JSON has no number for infinity.
     __pydantic_config__ = {"ser_json_inf_nan": "strings"}  # noqa: RUF012
@@ -104,14 +74,18 @@ class Cell:
     references: list[str]
     recognitions: dict[str, Recognition]
     """By recogniser name."""
-    distortion: Distortion | None = None
     measures: dict[str, list[float | None]] = field(default_factory=dict)
     """By measure, for each utterance. None where the reference leaves it undefined; it may be infinite."""
+    sums: dict[str, list[float]] = field(default_factory=dict)
+    """By pooled measure: its statistics, added over the utterances."""
     states: StateStatistics | None = None
     rescaled: int = 0
     """Mixtures that were scaled down so as not to clip."""
     length_adjusted: int = 0
     """Outputs of the enhancer that were trimmed or padded."""
+    unit: Literal["word", "character"] = "word"
+    normalization: Literal["no_punctuation", "casefold", "verbatim"] = "no_punctuation"
+    """With `unit`, how `scoring` turns text into the tokens that it counts."""
 
 
 @dataclass(frozen=True)
@@ -150,6 +124,8 @@ class Run:
     rate: int
     enhancers: list[EnhancerInfo]
     recognizers: list[RecognizerInfo]
+    measures: dict[str, MeasureInfo] = field(default_factory=dict)
+    """Users' own. The built-in ones are known by name."""
     baseline: str = "noisy"
     """The enhancer that the others are tested against."""
     word_accuracy: bool = False

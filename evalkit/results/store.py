@@ -3,13 +3,14 @@
 import functools
 import json
 import lzma
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pydantic
 
 from evalkit.errors import EvalkitError
+from evalkit.results.first_format import defined_for_any, upgrade, upgrade_object
 from evalkit.results.records import FORMAT_VERSION, Cell, Run
 from evalkit.storage.digests import digest
 from evalkit.storage.files import atomic_path, read_text, write_text
@@ -50,12 +51,33 @@ def require_unchanged(folder: Path, run: Run) -> None:
 
 
 def read_cells(folder: Path, run: Run) -> Iterator[Cell]:
-    """One at a time, since a large grid's transcripts need not fit in memory together."""
+    """In today's format, and one at a time: a large grid's transcripts need not fit in memory together."""
+    return (cell for _, cell in read_all_cells({folder: run}))
+
+
+def read_all_cells(runs: Mapping[Path, Run]) -> Iterator[tuple[Path, Cell]]:
+    """As `read_cells`, for runs that are to be joined, with each cell's folder."""
+    # Format 1 needs a look at every system's cells before any of its own can be read rightly.
+    is_old = any(run.format_version == 1 for run in runs.values())
+    defined = defined_for_any(cell for each in runs.items() for cell in _as_stored(*each)) if is_old else {}
+    for folder, run in runs.items():
+        for cell in _as_stored(folder, run):
+            yield folder, upgrade(cell, defined) if run.format_version == 1 else cell
+
+
+def _as_stored(folder: Path, run: Run) -> Iterator[Cell]:
     for name in run.cells:
         path = inside(folder, name)
-        yield from (
-            _parse(Cell, text, path) for text in (_lines(path) if name == _BUNDLE else [read_text(path)])
-        )
+        for text in _lines(path) if name == _BUNDLE else [read_text(path)]:
+            cell = _parse(Cell, text, path, run.format_version)
+            columns: list[Sequence[object]] = [cell.speakers, cell.references, *cell.measures.values()]
+            columns += [column for found in cell.recognitions.values() for column in vars(found).values()]
+            damaged = f"{folder} is damaged: a cell of '{cell.enhancer.name}'"
+            if any(len(column) != len(cell.utterances) for column in columns):
+                raise EvalkitError(f"{damaged} does not have one entry for each of its utterances.")
+            if not cell.recognitions.keys() <= {info.name for info in run.recognizers}:
+                raise EvalkitError(f"{damaged} has results of a recogniser that the run does not list.")
+            yield cell
 
 
 def _lines(path: Path) -> Iterator[bytes]:
@@ -74,11 +96,13 @@ def inside(folder: Path, name: str) -> Path:
     return path
 
 
-def _parse[T](record: type[T], text: str | bytes, path: Path) -> T:
+def _parse[T](record: type[T], text: str | bytes, path: Path, version: int | None = None) -> T:
+    """A run states its own version."""
     try:
-        stored = json.loads(text)
-        if stored.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        version = version or json.loads(text).get("format_version", FORMAT_VERSION)
+        if version > FORMAT_VERSION:
             raise EvalkitError(f"{path} was written by a newer evalkit. Upgrade to read it.")
+        stored = json.loads(text, object_hook=upgrade_object if version == 1 else None)
         return _adapter(record).validate_python(stored)  # type: ignore[arg-type]
     except (ValueError, TypeError, AttributeError) as error:
         raise EvalkitError(f"{path} is damaged: {' '.join(str(error).splitlines()[:3])}") from None

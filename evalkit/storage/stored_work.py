@@ -23,8 +23,8 @@ class StoredWork:
 
     def fill(
         self, keys: Mapping[str, str], compute: Callable[[list[str]], Mapping[str, Any]]
-    ) -> tuple[dict[str, Any], int]:
-        """The JSON value of each name in `keys`, and how many of them `compute` had to make."""
+    ) -> dict[str, Any]:
+        """The JSON value of each name in `keys`. `compute` is given the names that are missing."""
         # A damaged entry is simply made again.
         values = {name: json.loads(read_entry(self._path(key)) or "null") for name, key in keys.items()}
         missing = [name for name, value in values.items() if value is None]
@@ -33,10 +33,10 @@ class StoredWork:
         for name, value in compute(missing).items() if missing else ():
             write_entry(self._path(keys[name]), text := json.dumps(value).encode())
             values[name] = json.loads(text)
-        return values, len(missing)
+        return values
 
     def remember[T](self, key: str, compute: Callable[[], T]) -> T:
-        return self.fill({key: key}, lambda _: {key: compute()})[0][key]
+        return self.fill({key: key}, lambda _: {key: compute()})[key]
 
     def _path(self, key: str) -> Path:
         return self.cache / "cells" / key[:2] / f"{key}.json"

@@ -10,8 +10,7 @@ from evalkit.recognizers.kaldi import transcript_of
 from evalkit.results.folder import check_output, new_folder
 from evalkit.storage.output import writing_to
 from evalkit.sweep.ctm import file_stem, write_ctm
-from evalkit.sweep.forced import align_test_set
-from evalkit.sweep.systems import plan_systems
+from evalkit.sweep.systems import plan_folds
 
 _PURPOSE = "alignments"
 
@@ -23,16 +22,17 @@ def write_alignments(config: Config) -> list[Path]:
     if config.split == "cv":
         raise EvalkitError("Alignment takes one fold at a time: split=1, split=2 and so on.")
     corpus = open_corpus(config)
-    systems = plan_systems(config, corpus, [])
-    if not systems.recognizers or not all(planned.aligns for planned in systems.recognizers):
+    [fold] = plan_folds(config, corpus, [])
+    if not fold.recognizers or not all(each.aligns for each in fold.recognizers):
         raise EvalkitError("Alignment needs recognizers=[gmm], or whole-word recognisers.")
     out, names = config.out or new_folder(Path.cwd() / "runs", _PURPOSE), []
     with writing_to(out, _PURPOSE) as folder:
-        for planned, test_set in itertools.product(systems.recognizers, corpus.test_sets):
-            aligned = dict(align_test_set(planned.build(), test_set, systems.workshop))
+        for recognizer, test_set in itertools.product(fold.recognizers, corpus.test_sets):
+            recognizer.prepare(fold.store)
+            aligned = dict(fold.align(recognizer, test_set))
             for index, level in enumerate(("words", "states")):
                 transcripts = {name: transcript_of(each[index], timed=True) for name, each in aligned.items()}
-                names.append(file_stem(test_set.name, planned.info.name, level))
+                names.append(file_stem(test_set.name, recognizer.info.name, level))
                 write_ctm(folder.stage, names[-1], test_set, transcripts)
         folder.publish()
     return [out / f"{name}.ctm" for name in names]

@@ -1,85 +1,179 @@
-"""Split a cell into tasks, and put their outcomes together again."""
+"""Share the cells of a grid out as tasks, and put each together again from its rows."""
 
+import dataclasses
+import logging
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from evalkit.corpora.records import Utterance
-from evalkit.measures.distortion import DistortionSums
-from evalkit.measures.scoring import Scorer
+from evalkit.corpora.records import split_by_speaker
+from evalkit.enhancers.enhancer import Enhancer
+from evalkit.errors import EvalkitError
+from evalkit.execution.workers import Workers
 from evalkit.measures.states import summarize_states
 from evalkit.measures.transcript import Transcript
-from evalkit.results.records import Cell, Distortion, EnhancerInfo, Recognition
+from evalkit.progress import Progress
+from evalkit.results.records import Cell, Recognition
 from evalkit.storage.digests import digest
-from evalkit.sweep.grid import Scene
-from evalkit.sweep.task import Outcome
+from evalkit.storage.full_disk import lacks_room
+from evalkit.storage.stored_work import StoredWork
+from evalkit.sweep.grid import MixedSet
+from evalkit.sweep.plan import Plan
+from evalkit.sweep.task import Part, Row, Task, run_task
 
-_UTTERANCES_A_TASK = 200
-"""A task holds its audio in memory. Smaller tasks would load the models more often."""
+log = logging.getLogger(__name__)
 
-
-def split_by_speaker(utterances: Sequence[Utterance], at_least: int = 1) -> list[list[Utterance]]:
-    """Parts of about equal size that keep each speaker whole."""
-    by_speaker = defaultdict(list)
-    for utterance in utterances:
-        by_speaker[utterance.speaker].append(utterance)
-    count = min(len(by_speaker), max(at_least, math.ceil(len(utterances) / _UTTERANCES_A_TASK)))
-    parts: list[list[Utterance]] = [[] for _ in range(count)]
-    for spoken in sorted(by_speaker.values(), key=len, reverse=True):
-        min(parts, key=len).extend(spoken)
-    return parts
+_WORK_A_TASK = 200
+"""Utterances times enhancers. Smaller tasks would mix, and load the models, more often."""
+_LAST_TASKS = 3
+"""For each worker. The end of a run is split finer, so that none idles while another finishes."""
 
 
-def assemble_cell(
-    scene: Scene, enhancer: EnhancerInfo, scorer: Scorer, measures: Sequence[str], outcomes: Sequence[Outcome]
-) -> Cell:
-    """The same cell, to the last bit, however its speakers were split and whichever part finished first."""
-    names = [utterance.id for utterance in scene.utterances]
-    speakers = [utterance.speaker for utterance in scene.utterances]
-    references = [utterance.text for utterance in scene.utterances]
-    mixtures = {name: value for outcome in outcomes for name, value in outcome.mixtures.items()}
-    measured = {name: values for outcome in outcomes for name, values in outcome.measures.items()}
+class Finished(NamedTuple):
+    """A cell whose tasks have all ended."""
+
+    number: int
+    """Its place in the grid."""
+    speech: MixedSet
+    enhancer: Enhancer
+    rows: dict[str, Row]
+    """By utterance id."""
+    error: Exception | None
+
+
+def finish_cells(
+    plan: Plan,
+    workers: Workers,
+    progress: Progress,
+    examples: Mapping[str, frozenset[str]] = {},
+    dry_run: bool = False,
+) -> Iterator[Finished]:
+    """Run a prepared plan. In a `dry_run`, a cell that the cache lacks ends with a `NotStoredError`."""
+    total, store = len(plan.grid) * len(plan.enhancers), StoredWork(plan.config.cache_folder, dry_run)
+    expected: Counter[int] = Counter()
+    parts: dict[int, list[Part]] = defaultdict(list)
+
+    def tasks() -> Iterator[Task]:
+        for index, speech in enumerate(plan.grid):
+            shared = _share_out(plan, index, workers.count, examples.get(speech.name, frozenset()), store)
+            expected.update(number for task in shared for number in task.enhancers)
+            yield from shared
+
+    done, told = 0.0, set()
+    progress(done, total)
+    for number, part in _parts(workers, tasks()):
+        if isinstance(part.rows, Exception) and lacks_room(part.rows):
+            raise EvalkitError(str(part.rows))
+        speech, enhancer = (
+            plan.grid[number // len(plan.enhancers)],
+            plan.enhancers[number % len(plan.enhancers)],
+        )
+        for level, message in (each for each in part.messages if each not in told):
+            told.add((level, message))
+            log.log(level, "%s, %s: %s", speech.name, enhancer.info.name, message)
+        parts[number].append(part)
+        done = math.fsum([done, 1 / expected[number]])
+        progress(round(done, 6), total)
+        if len(parts[number]) == expected[number]:
+            ended = [each.rows for each in parts.pop(number)]
+            rows = {id: row for each in ended if isinstance(each, dict) for id, row in each.items()}
+            yield Finished(
+                number, speech, enhancer, rows, next((e for e in ended if isinstance(e, Exception)), None)
+            )
+
+
+def _share_out(
+    plan: Plan, index: int, workers: int, examples: frozenset[str], store: StoredWork
+) -> list[Task]:
+    """The tasks of one test set and condition. Speakers are split first, so enhancers share the mixing."""
+    whole, count = plan.grid[index], len(plan.enhancers)
+    at_the_end = math.ceil(_LAST_TASKS * workers / (len(plan.grid) - index)) if workers > 1 else 1
+    timed = plan.config.ctm or plan.scorers[whole.test_set].needs_times
+    tasks = []
+    for fold in plan.folds:
+        spoken = [*whole.utterances, *(whole.context if plan.adapts else ())]
+        spoken = [each for each in spoken if fold.tests(each.speaker)]
+        wanted = max(math.ceil(at_the_end / len(plan.folds)), math.ceil(len(spoken) * count / _WORK_A_TASK))
+        split, recognizers = (
+            split_by_speaker(spoken, wanted),
+            {each.info.name: each for each in fold.recognizers},
+        )
+        for utterances in split:
+            known = fold.alignments.get(whole.test_set, {})
+            alignments = {each.id: known[each.id] for each in utterances if each.id in known}
+            task = Task(
+                whole.only(utterances), {}, recognizers, plan.measures, alignments, timed, examples, store
+            )
+            groups = min(count, math.ceil(wanted / len(split)))
+            for group in range(groups):
+                enhancers = {index * count + own: fold.enhancers[own] for own in range(group, count, groups)}
+                tasks.append(dataclasses.replace(task, enhancers=enhancers))
+    return tasks
+
+
+def _parts(workers: Workers, tasks: Iterable[Task]) -> Iterator[tuple[int, Part]]:
+    """Each part with its cell's number. If a task kills its worker, its enhancers are tried one by one."""
+    singly = []
+    for task, result in workers.results(run_task, ((task, task) for task in tasks)):
+        if not isinstance(result, Exception):
+            yield from result.items()
+        elif len(task.enhancers) > 1:
+            singly += [dataclasses.replace(task, enhancers=dict([each])) for each in task.enhancers.items()]
+        else:
+            yield next(iter(task.enhancers)), Part(result)
+    if singly:
+        yield from _parts(workers, singly)
+
+
+def assemble_cell(plan: Plan, finished: Finished) -> Cell:
+    """The same cell, to the last bit, however it was split and whichever part finished first.
+
+    It is scored here, since Hub5 rules let a word go to another speaker's segment.
+    """
+    _, speech, enhancer, _, error = finished
+    if error:
+        raise error
+    utterances, scorer = speech.utterances, plan.scorers[speech.test_set]
+    ids, speakers, references = (
+        [getattr(each, key) for each in utterances] for key in ("id", "speaker", "text")
+    )
+    rows = [finished.rows[id] for id in ids]
+    recognitions = {}
+    for name in enhancer.recognizers:
+        found = hypotheses_of(finished.rows, name)
+        counts = zip(*map(dataclasses.astuple, scorer.score(utterances, found)), strict=True)
+        recognitions[name] = Recognition(
+            [found[id].text if id in found else None for id in ids], *map(list, counts)
+        )
+    measures = plan.measures if any(row.statistics for row in rows) else []
+    statistics = {each.name: [row.statistics.get(each.name) for row in rows] for each in measures}
     return Cell(
-        test_set=scene.test_set.name,
-        condition=scene.condition,
-        enhancer=enhancer,
-        scoring=scorer.name,
-        mixtures=digest(names, speakers, references, [mixtures[name] for name in names]),
-        utterances=names,
-        speakers=speakers,
-        references=references,
-        recognitions={name: _recognition(scene, scorer, name, outcomes) for name in outcomes[0].transcripts},
-        distortion=_distortion(outcomes),
-        measures={
-            measure: [measured.get(name, {}).get(measure) for name in names]
-            for measure in measures
-            if measured
-        },
-        states=summarize_states({name: sums for each in outcomes for name, sums in each.states.items()}),
-        rescaled=sum(outcome.rescaled for outcome in outcomes),
-        length_adjusted=sum(outcome.length_adjusted for outcome in outcomes),
+        speech.test_set,
+        speech.condition,
+        enhancer.info,
+        scorer.name,
+        digest(ids, speakers, references, [row.mixture for row in rows]),
+        ids,
+        speakers,
+        references,
+        recognitions,
+        measures={each.name: list(map(each.value, statistics[each.name])) for each in measures},
+        sums={each.name: sums for each in measures if each.reduce and (sums := _sums(statistics[each.name]))},
+        states=summarize_states(speakers, [row.state_sums for row in rows]),
+        rescaled=sum(row.rescaled for row in rows),
+        length_adjusted=sum(row.length_adjusted for row in rows),
+        unit=plan.config.scoring.unit,
+        normalization=plan.config.scoring.normalization,
     )
 
 
-def transcripts_of(recognizer: str, outcomes: Sequence[Outcome]) -> dict[str, Transcript]:
-    return {name: each for outcome in outcomes for name, each in outcome.transcripts[recognizer].items()}
+def hypotheses_of(rows: Mapping[str, Row], recognizer: str) -> dict[str, Transcript]:
+    return {id: row.hypotheses[recognizer] for id, row in rows.items() if recognizer in row.hypotheses}
 
 
-def _recognition(scene: Scene, scorer: Scorer, recognizer: str, outcomes: Sequence[Outcome]) -> Recognition:
-    heard = transcripts_of(recognizer, outcomes)
-    counts = scorer.score(scene.utterances, heard)
-    return Recognition(
-        hypotheses=[heard[each.id].text if each.id in heard else None for each in scene.utterances],
-        words=[count.words for count in counts],
-        substitutions=[count.substitutions for count in counts],
-        deletions=[count.deletions for count in counts],
-        insertions=[count.insertions for count in counts],
-    )
-
-
-def _distortion(outcomes: Sequence[Outcome]) -> Distortion | None:
-    by_speaker = {speaker: sums for outcome in outcomes for speaker, sums in outcome.distortion.items()}
-    if not by_speaker:
-        return None
-    total = sum((by_speaker[speaker] for speaker in sorted(by_speaker)), DistortionSums())
-    return Distortion(list(total.error), list(total.reference), total.frames)
+def _sums(statistics: Collection[object]) -> list[float]:
+    return [
+        math.fsum(column)
+        for column in zip(*(each for each in statistics if isinstance(each, Sequence)), strict=True)
+    ]

@@ -1,76 +1,76 @@
 """Keep the audio of a few utterances for the report."""
 
+import itertools
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from evalkit.audio.io import write_audio
-from evalkit.results.records import CLEAN, Clip, Condition, EnhancerInfo, Example
+from evalkit.mixing.conditions import Condition
+from evalkit.results.records import IDENTITY, Clip, EnhancerInfo, Example
 from evalkit.samples import Samples
 from evalkit.storage.digests import digest
-from evalkit.sweep.grid import Scene
-from evalkit.sweep.rows import Row
-from evalkit.sweep.task import Outcome
+from evalkit.sweep.cells import Finished
+from evalkit.sweep.grid import MixedSet
 
 _TELLING_SNR_DB = 10
 _READABLE_WORDS = range(4, 21)
 _HIGHEST_PEAK = 0.999
+_CLEAN_FIRST, _MIXTURE_NEXT = -2, -1
 
 
-def choose_examples(scenes: Sequence[Scene], count: int) -> dict[str, frozenset[str]]:
-    """Utterance ids by scene. They are chosen before any result is known, so they flatter no enhancer."""
-    nearest = min(map(_distance, scenes))
-    telling = [scene for scene in scenes if _distance(scene) == nearest]
+def choose_examples(grid: Sequence[MixedSet], count: int) -> dict[str, frozenset[str]]:
+    """Utterance ids by `MixedSet.name`, chosen before any result is known so as to flatter no enhancer."""
+    nearest = min(map(_distance, grid))
     chosen: dict[str, frozenset[str]] = defaultdict(frozenset)
-    taken: set[str] = set()
-    for index in range(count):
-        scene = telling[index % len(telling)]
-        free = [utterance for utterance in scene.utterances if utterance.id not in taken]
-        if free:
+    for mixed in itertools.islice(
+        itertools.cycle(each for each in grid if _distance(each) == nearest), count
+    ):
+        if free := [each for each in mixed.utterances if not any(each.id in ids for ids in chosen.values())]:
             pick = min(
                 free, key=lambda each: (len(each.text.split()) not in _READABLE_WORDS, digest(each.id))
             )
-            taken.add(pick.id)
-            chosen[scene.name] |= {pick.id}
+            chosen[mixed.name] |= {pick.id}
     return dict(chosen)
 
 
-def _distance(scene: Scene) -> tuple[bool, float]:
-    snr = scene.condition.snr_db
-    return scene.condition.noise == CLEAN, abs(snr - _TELLING_SNR_DB) if snr is not None else np.inf
+def _distance(mixed: MixedSet) -> tuple[bool, float]:
+    snr = mixed.condition.snr_db
+    return not mixed.condition.noisy, math.inf if snr is None else abs(snr - _TELLING_SNR_DB)
 
 
-@dataclass
 class Examples:
-    folder: Path
-    _clips: dict[tuple[str, str], dict[int, Clip]] = field(default_factory=dict)
-    """By test set and utterance, then by place in the list."""
+    """Writes the clips of finished cells below `folder`."""
 
-    def add(self, scene: Scene, row: Row, place: int, outcome: Outcome) -> None:
-        for name, (heard, enhanced) in outcome.kept.items():
-            clips = self._clips.setdefault((scene.test_set.name, name), {})
-            if heard.reference is not None and scene.condition.noise != CLEAN:
-                clean = Condition(channel=scene.condition.channel, premixed=scene.condition.premixed)
-                clips[-2] = self._clip(scene, clean, None, heard.reference)
-            clips[-1] = self._clip(scene, scene.condition, None, heard.samples)
-            if row.system.options.kind != "identity" and not row.acts_on_features:
-                clips[place] = self._clip(scene, scene.condition, row.info, enhanced)
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._clips: dict[tuple[str, str], dict[int, Clip]] = defaultdict(dict)
+
+    def add(self, finished: Finished) -> None:
+        number, speech, enhancer, rows, _ = finished
+        condition, rate = speech.condition, speech.mixer.rate
+        for id, (mixture, enhanced) in ((id, row.audio) for id, row in rows.items() if row.audio):
+            clips = self._clips[speech.test_set, id]
+            if mixture.reference is not None and condition.noisy:
+                clean = Condition(channel=condition.channel, premixed=condition.premixed)
+                clips[_CLEAN_FIRST] = self._clip(clean, None, mixture.reference, rate)
+            clips[_MIXTURE_NEXT] = self._clip(condition, None, mixture.samples, rate)
+            if enhancer.gives_audio and enhancer.info.kind != IDENTITY:
+                clips[number] = self._clip(condition, enhancer.info, enhanced, rate)
 
     def stored(self) -> list[Example]:
         return [
-            Example(test_set, utterance, [clips[place] for place in sorted(clips)])
-            for (test_set, utterance), clips in sorted(self._clips.items())
+            Example(*key, [clips[order] for order in sorted(clips)])
+            for key, clips in sorted(self._clips.items())
         ]
 
-    def _clip(
-        self, scene: Scene, condition: Condition, enhancer: EnhancerInfo | None, samples: Samples
-    ) -> Clip:
+    def _clip(self, condition: Condition, enhancer: EnhancerInfo | None, samples: Samples, rate: int) -> Clip:
         name = f"examples/{digest(samples)}.flac"
-        if not (self.folder / name).exists():
+        if not (self._folder / name).exists():
             # An enhancer's gain may exceed 1.
             scale = _HIGHEST_PEAK / max(_HIGHEST_PEAK, float(np.abs(samples).max(initial=0)))
-            write_audio(self.folder / name, samples * scale, scene.mixer.rate)
+            write_audio(self._folder / name, samples * scale, rate)
         return Clip(condition, enhancer, name)

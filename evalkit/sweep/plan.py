@@ -1,110 +1,142 @@
 """Check everything that a run needs, before any training starts."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from evalkit.config.inputs import open_corpus
+from evalkit.config.measures import resolve_measures
 from evalkit.config.recipes import recipe_files
 from evalkit.config.settings import Config
+from evalkit.corpora.export import CONTEXT_SUFFIX
 from evalkit.corpora.records import Corpus
-from evalkit.enhancers.external.adapter import ExternalEnhancer
-from evalkit.enhancers.external.folder import CONTEXT_SUFFIX
-from evalkit.enhancers.heard import speaker_name
+from evalkit.enhancers.enhancer import Enhancer
+from evalkit.enhancers.seen_in_training import speaker_name
 from evalkit.errors import EvalkitError, abridge, unknown_name
-from evalkit.execution.executors import Executor, plan_executor
+from evalkit.execution.executors import job_count, plan_executor
 from evalkit.execution.needs import Needs
+from evalkit.execution.plugins.plugin import close_all
+from evalkit.execution.workers import Workers
+from evalkit.measures.protocol import Measure
 from evalkit.measures.scoring import Scorer, scorer_for
-from evalkit.measures.signal_quality import require_measures
-from evalkit.results.folder import RESULTS
+from evalkit.mixing.noises import Noise
+from evalkit.results.folder import RESULTS, check_output
+from evalkit.storage.full_disk import explaining_full_disk
 from evalkit.storage.output import check_folder
-from evalkit.sweep.folds import plan_folds
-from evalkit.sweep.grid import Grid, Scene, plan_grid
-from evalkit.sweep.rows import Row, baseline_of, plan_rows
-from evalkit.sweep.systems import PlannedSystems
+from evalkit.storage.pruning import using
+from evalkit.sweep.grid import MixedSet, plan_grid
+from evalkit.sweep.systems import Fold, plan_folds, resolve_enhancers
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A checked run. Its cells are each of `grid` with each of `enhancers`, numbered in that order."""
+
     config: Config
     corpus: Corpus
-    grid: Grid
-    systems: PlannedSystems
-    baseline: str
+    grid: list[MixedSet]
+    noises: list[Noise]
+    folds: list[Fold]
+    measures: list[Measure]
     scorers: Mapping[str, Scorer]
     """By test set."""
-    executor: Executor
+    baseline: str
+
+    @property
+    def enhancers(self) -> list[Enhancer]:
+        return self.folds[0].enhancers
+
+    @property
+    def adapts(self) -> bool:
+        """Whether any recogniser wants more of a sample's speakers."""
+        return any(each.adapts for each in self.folds[0].recognizers)
+
+
+@contextlib.contextmanager
+def session(config: Config, purpose: str = RESULTS) -> Iterator[None]:
+    """Holds the cache, and ends users' code before and after, since it may have been edited."""
+    if config.out and config.cache_folder.is_relative_to(config.out):
+        check_output(config.out, purpose, config.cache_folder)
+    close_all()
+    try:
+        with explaining_full_disk(config.out, config.cache_folder), using(config.cache_folder):
+            yield
+    finally:
+        close_all()
 
 
 def plan_run(config: Config) -> Plan:
+    """The quick checks come first."""
     if config.out:
         check_folder(config.out, RESULTS)
     if not config.enhancers:
         raise EvalkitError(
             "The grid is empty: enhancers=[] names no enhancer. For no processing, name noisy."
         )
-    require_measures(config.measures)
     if config.layout is not None and config.layout not in recipe_files():
         raise unknown_name("layout", config.layout, recipe_files())
-    executor = plan_executor(config.executor)
-    rows = plan_rows(config)
-    baseline = baseline_of(config, rows)
+    plan_executor(config.executor)
+    measures, enhancers = resolve_measures(config), resolve_enhancers(config)
+    names = {each.info.label: each.info.name for each in enhancers} | {
+        each.info.name: each.info.name for each in enhancers
+    }
+    # A grid may lack `noisy`, and is then reported without tests.
+    if config.baseline not in (*names, "noisy"):
+        raise unknown_name("baseline", config.baseline, names)
     corpus = open_corpus(config)
-    grid = plan_grid(config, corpus)
-    for row in rows:
-        row.check_rate(corpus.rate)
-        _check_row(row, grid)
-        if config.split != "dev":
-            _refuse_heard_speakers(row, corpus)
+    grid, noises = plan_grid(config, corpus)
     scorers = {test_set.name: scorer_for(test_set, config.scoring) for test_set in corpus.test_sets}
-    systems = plan_folds(config, corpus, rows)
-    for row in rows:
-        _check_folder(row, grid, with_context=any(planned.adapts for planned in systems.recognizers))
-    return Plan(config, corpus, grid, systems, baseline, scorers, executor)
+    folds = plan_folds(config, corpus, enhancers)
+    plan = Plan(
+        config, corpus, grid, noises, folds, measures, scorers, names.get(config.baseline, config.baseline)
+    )
+    for enhancer in enhancers:
+        _check_inputs(enhancer, plan)
+    return plan
 
 
-def needs_of(systems: PlannedSystems, scenes: Sequence[Scene] = ()) -> Needs:
+def start_workers(
+    folds: Sequence[Fold], grid: Sequence[MixedSet] = ()
+) -> contextlib.AbstractContextManager[Workers]:
+    config = folds[0].store.config
+    return plan_executor(config.executor).start(job_count(config.jobs), needs_of(folds[0], grid))
+
+
+def needs_of(fold: Fold, grid: Sequence[MixedSet]) -> Needs:
     """A sample of the files that tasks read, to try workers with. Training audio is read only here."""
-    workshop = systems.workshop
-    uses_kaldi = any(planned.vocabulary is not None for planned in systems.recognizers)
-    spoken = [each for scene in scenes for each in (*scene.utterances[:1], *scene.utterances[-1:])]
-    enhancers = [row.system.enhancer for row in systems.rows] if scenes else []
-    own = [each for each in enhancers if isinstance(each, ExternalEnhancer) and each.folder is None]
+    spoken = [each for mixed in grid for each in (*mixed.utterances[:1], *mixed.utterances[-1:])]
     files = {
         "audio": {path for each in spoken for path in each.audio.files()},
-        "Kaldi": {workshop.kaldi.program("gmm-est")} if uses_kaldi else set(),
-        "enhancer": {path for each in own for path in each.profile.files},
+        "Kaldi": {fold.store.kaldi.program("gmm-est")} if fold.store.uses_kaldi else set(),
+        "enhancer": {path for each in fold.enhancers if grid for path in each.waveform.source_files},
     }
-    return Needs(workshop.config.cache_folder, files)
+    return Needs(fold.store.config.cache_folder, files)
 
 
-def _refuse_heard_speakers(row: Row, corpus: Corpus) -> None:
-    heard = set(row.system.options.heard_speakers)
-    tested = (each.speaker for test_set in corpus.test_sets if heard for each in test_set.all_utterances())
-    if both := sorted({speaker for speaker in tested if speaker_name(corpus.name, speaker) in heard}):
-        raise EvalkitError(
-            f"enhancer {row.info.name} was trained or tuned on speakers that this run tests: "
-            f"{abridge(both)}. If these are other people of the same names, give it heard_speakers:[]."
-        )
-
-
-def _check_row(row: Row, grid: Grid) -> None:
-    for scene in grid.scenes:
-        if row.info.noise_estimate == "oracle" and not scene.knows_noise:
+def _check_inputs(enhancer: Enhancer, plan: Plan) -> None:
+    name, corpus = enhancer.info.name, plan.corpus
+    if enhancer.heard_speakers and plan.config.split != "dev":
+        tested = {each.speaker for test_set in corpus.test_sets for each in test_set.all_utterances()}
+        if both := sorted(
+            each for each in tested if speaker_name(corpus.name, each) in enhancer.heard_speakers
+        ):
             raise EvalkitError(
-                f"{scene.name} comes mixed and without its clean speech, so {row.info.name} cannot be "
-                "given the true noise. Use noise_estimate=blind."
+                f"enhancer {name} was trained or tuned on speakers that this run tests: {abridge(both)}. "
+                "If these are other people of the same names, give it heard_speakers:[]."
             )
-
-
-def _check_folder(row: Row, grid: Grid, with_context: bool) -> None:
-    if not isinstance(enhancer := row.system.enhancer, ExternalEnhancer):
-        return
-    enhancer.check_files({scene.name: (each.id for each in scene.utterances) for scene in grid.scenes})
-    if with_context:
-        try:
-            enhancer.check_files({scene.name: (each.id for each in scene.context) for scene in grid.scenes})
-        except EvalkitError as error:
+    for mixed in plan.grid if enhancer.info.noise_estimate == "oracle" else ():
+        if not mixed.knows_noise:
             raise EvalkitError(
-                f"{error}\nRecognisers adapt to more of a speaker than the sample of `limit`. `evalkit mix` "
-                f"writes that speech in folders that end in {CONTEXT_SUFFIX}: enhance those too."
-            ) from None
+                f"{mixed.name} comes mixed and without its clean speech, so {name} cannot be given the true "
+                "noise. Use noise_estimate=blind."
+            )
+    enhancer.waveform.check_files({mixed.name: (each.id for each in mixed.utterances) for mixed in plan.grid})
+    try:
+        enhancer.waveform.check_files(
+            {mixed.name: (each.id for each in mixed.context) for mixed in plan.grid if plan.adapts}
+        )
+    except EvalkitError as error:
+        raise EvalkitError(
+            f"{error}\nRecognisers adapt to more of a speaker than the sample of `limit`. `evalkit mix` "
+            f"writes that speech in folders that end in {CONTEXT_SUFFIX}: enhance those too."
+        ) from None

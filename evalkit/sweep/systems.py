@@ -1,162 +1,174 @@
-"""The enhancers and recognisers of a run, and which of them meet in a cell."""
+"""The enhancers and recognisers of a run. In cross-validation, each fold has its own."""
 
 import dataclasses
-import logging
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
-from evalkit.config.presets import distinct
+from evalkit.config.presets import Spec, distinct
 from evalkit.config.settings import Config
-from evalkit.corpora.records import Corpus, Utterance
+from evalkit.corpora.records import Corpus, TestSet, split_by_speaker
+from evalkit.enhancers.enhancer import Enhancer
+from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.measures.states import Stay
-from evalkit.recognizers.kaldi import FeatureDenoiser, KaldiRecognizer
-from evalkit.recognizers.protocol import Recognizer
+from evalkit.recognizers.protocol import Aligned, Recognizer, Speech
+from evalkit.recognizers.resolve import resolve_recognizer
+from evalkit.recognizers.scratch import scratch_folder
 from evalkit.results.records import RecognizerInfo
-from evalkit.sweep.cells import split_by_speaker
-from evalkit.sweep.forced import align_test_set, stays_in_words
-from evalkit.sweep.recognizers import PlannedRecognizer, plan_recognizer
-from evalkit.sweep.rows import Row
-from evalkit.sweep.task import Listener
-from evalkit.sweep.training import TrainingPlan, check_training, plan_training, with_model
-from evalkit.training.language import oov_percent
-from evalkit.training.store import NotTrainedError, Workshop, fingerprint
+from evalkit.storage.digests import digest
+from evalkit.training.speech import clean_mixer
+from evalkit.training.store import ModelStore
 from kaldi_bridge.parallel import Mapper
+from kaldi_bridge.transitions import FRAME_SECONDS
 
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Contender:
-    row: Row
-    listeners: Sequence[Listener]
-    folds: Sequence[tuple[Collection[str], Contender]] = ()
-    """In cross-validation: each fold's speakers, and who hears them."""
-
-    def share_out(
-        self, utterances: Sequence[Utterance], at_least: int
-    ) -> Iterator[tuple[Contender, list[Utterance]]]:
-        """The parts of a cell, each with the systems that hear it."""
-        if not self.folds:
-            yield from ((self, part) for part in split_by_speaker(utterances, at_least))
-        for speakers, contender in self.folds:
-            if spoken := [utterance for utterance in utterances if utterance.speaker in speakers]:
-                yield from contender.share_out(spoken, at_least)
+_ALIGNED_AT_ONCE = 200
 
 
-@dataclass(frozen=True)
-class Systems:
-    contenders: list[Contender]
-    recognizers: list[RecognizerInfo]
-    versions: Mapping[str, str]
-    models: Mapping[Path, str]
-    """The kind of each model in the cache that they use."""
-    states: Mapping[tuple[str, str], Sequence[Stay]]
-    """The alignment of the clean speech, by test set and utterance, if the run takes state statistics."""
+@dataclass
+class Fold:
+    """The systems that are trained on one training set. A run has one, unless it cross-validates."""
+
+    store: ModelStore
+    enhancers: list[Enhancer]
+    recognizers: list[Recognizer]
+    speakers: Collection[str] | None = None
+    """The test speakers that are its own. None for all."""
+    alignments: dict[str, dict[str, list[Stay]]] = field(default_factory=dict)
+    """Of the clean speech, by test set and utterance, if the run takes state statistics."""
+
+    def tests(self, speaker: str) -> bool:
+        return self.speakers is None or speaker in self.speakers
+
+    def prepare(self, mapper: Mapper | None = None, read_only: bool = False) -> None:
+        """Train what the cache lacks. With `read_only`, that is a `NotStoredError`."""
+        store, only = self.store, self.store.config.only or {}
+        store.mapper, store.read_only = mapper, read_only
+        for recognizer in self.recognizers:
+            recognizer.prepare(store)
+        for enhancer in self.enhancers:
+            name = enhancer.info.name
+            enhancer.prepare(
+                store, [each for each in self.recognizers if name in only.get(each.info.name, [name])]
+            )
+        for test_set in store.corpus.test_sets if store.config.states is not None else ():
+            aligned = self.align(next(each for each in self.recognizers if each.aligns), test_set)
+            self.alignments[test_set.name] = {id: _stays_in_words(each) for id, each in aligned}
+
+    def align(self, recognizer: Recognizer, test_set: TestSet) -> Iterator[tuple[str, Aligned]]:
+        """The clean speech, through the training channel, against its references."""
+        store = self.store
+        as_trained = clean_mixer(store.config.training, store.rate)
+        for part in split_by_speaker(
+            test_set.utterances, math.ceil(len(test_set.utterances) / _ALIGNED_AT_ONCE)
+        ):
+            with scratch_folder() as scratch:
+                samples = {each.id: as_trained(each).samples for each in part}
+                speech = Speech(store.rate, samples, {each.id: each.speaker for each in part}, scratch)
+                yield from recognizer.align(speech, {each.id: each.text for each in part}, store).items()
 
 
-@dataclass(frozen=True)
-class PlannedSystems:
-    rows: Sequence[Row]
-    recognizers: Sequence[PlannedRecognizer]
-    autoencoders: Mapping[str, TrainingPlan]
-    """By the row's name."""
-    workshop: Workshop
+def resolve_enhancers(config: Config) -> list[Enhancer]:
+    enhancers = [
+        resolve_enhancer(spec, config.config_dirs, config.noise_estimate)
+        for spec in distinct(config.enhancers)
+    ]
+    _require_distinct("enhancers", [(each.info.label, each.info.noise_estimate) for each in enhancers])
+    return enhancers
 
-    def are_trained(self) -> bool:
-        self.workshop.may_train = False
-        try:
-            self.build()
-        except NotTrainedError:
-            return False
-        finally:
-            self.workshop.may_train = True
-        return True
 
-    def build(self, mapper: Mapper | None = None) -> Systems:
-        """Train what the cache lacks."""
-        self.workshop.mapper = mapper
-        built = {planned.info.name: planned.build() for planned in self.recognizers}
-        contenders = [self._contender(row, built) for row in self.rows]
-        infos = [self._info(planned, built[planned.info.name]) for planned in self.recognizers]
-        used_kaldi = "kaldi" in vars(self.workshop)
-        versions = {"kaldi": self.workshop.kaldi.identity.removeprefix("kaldi ")} if used_kaldi else {}
-        return Systems(contenders, infos, versions, self.workshop.used, self._states(built))
+def plan_folds(config: Config, corpus: Corpus, enhancers: Sequence[Enhancer]) -> list[Fold]:
+    """Checked, and not yet prepared. A fold without test speech is left out."""
+    folds = [] if corpus.folds else [_plan_fold(config, corpus, enhancers, None)]
+    for speakers, load_training in corpus.folds:
+        test_sets = [
+            dataclasses.replace(each, utterances=[u for u in each.utterances if u.speaker in speakers])
+            for each in corpus.test_sets
+        ]
+        if any(each.utterances for each in test_sets):
+            own = dataclasses.replace(corpus, test_sets=test_sets, load_training=load_training, folds=())
+            folds.append(_plan_fold(config, own, enhancers, speakers))
+    return folds
 
-    def _states(self, built: Mapping[str, Recognizer]) -> dict[tuple[str, str], Sequence[Stay]]:
-        if self.workshop.config.states is None:
-            return {}
-        aligner = next(built[planned.info.name] for planned in self.recognizers if planned.aligns)
-        return {
-            (test_set.name, name): stays_in_words(levels)
-            for test_set in self.workshop.corpus.test_sets
-            for name, levels in align_test_set(aligner, test_set, self.workshop)
+
+def recognizer_infos(folds: Sequence[Fold]) -> list[RecognizerInfo]:
+    """Of prepared folds. In cross-validation, one stands for a recogniser's models in all of them."""
+    if folds[0].speakers is None:
+        return [each.info for each in folds[0].recognizers]
+    words = [
+        {each.name: sum(len(u.text.split()) for u in each.utterances) for each in fold.store.corpus.test_sets}
+        for fold in folds
+    ]
+    joined = []
+    for infos in zip(*([each.info for each in fold.recognizers] for fold in folds), strict=True):
+        oov = {
+            name: sum(
+                info.oov_percent[name] * counts[name] for info, counts in zip(infos, words, strict=True)
+            )
+            / max(1, sum(counts[name] for counts in words))
+            for name in infos[0].oov_percent
         }
-
-    def _contender(self, row: Row, recognizers: Mapping[str, Recognizer]) -> Contender:
-        only = self.workshop.config.only or {}
-        recognizers = {
-            name: each
-            for name, each in recognizers.items()
-            if row.info.name in only.get(name, [row.info.name])
-        }
-        if not row.acts_on_features:
-            adapts = {planned.info.name: planned.adapts for planned in self.recognizers}
-            listeners = [Listener(name, recognizer, adapts[name]) for name, recognizer in recognizers.items()]
-            return Contender(with_model(row, self.workshop), listeners)
-        training = self.autoencoders[row.info.name]
-        listeners = []
-        for name, recognizer in recognizers.items():
-            if isinstance(recognizer, KaldiRecognizer):
-                network = self.workshop.autoencoder(recognizer.adaptation, training.speech())
-                denoiser = FeatureDenoiser(network, fingerprint(network))
-                listeners.append(Listener(name, recognizer, adapts=True, feature_enhancer=denoiser))
-        return Contender(row.hearing(training.heard_noises), listeners)
-
-    def _info(self, planned: PlannedRecognizer, recognizer: Recognizer) -> RecognizerInfo:
-        oov = {}
-        for test_set in self.workshop.corpus.test_sets if planned.vocabulary is not None else ():
-            spoken = test_set.utterances or test_set.all_utterances()
-            oov[test_set.name] = oov_percent(planned.vocabulary or (), (each.text for each in spoken))
-        return dataclasses.replace(planned.info, fingerprint=recognizer.fingerprint, oov_percent=oov)
+        joined.append(
+            dataclasses.replace(
+                infos[0], fingerprint=digest([each.fingerprint for each in infos]), oov_percent=oov
+            )
+        )
+    return joined
 
 
-def plan_systems(config: Config, corpus: Corpus, rows: Sequence[Row]) -> PlannedSystems:
-    workshop = Workshop(config, corpus)
-    _ = workshop.models
-    recognizers = [plan_recognizer(spec, workshop) for spec in distinct(config.recognizers)]
-    labels = [planned.info.label for planned in recognizers]
-    for index, label in enumerate(labels):
-        if label in labels[:index]:
-            raise EvalkitError(f"Two recognisers would both be called {label}. Give one a label of its own.")
-    for name, heard in (config.only or {}).items() if rows else ():
-        _require_among(name, [planned.info.name for planned in recognizers])
-        for enhancer in heard:
-            _require_among(enhancer, [row.info.name for row in rows])
-    if config.states is not None and not any(planned.aligns for planned in recognizers):
+def _plan_fold(
+    config: Config, corpus: Corpus, enhancers: Sequence[Enhancer], speakers: Collection[str] | None
+) -> Fold:
+    store = ModelStore(config, corpus, _training_enhancer)
+    _ = store.models
+    recognizers = [resolve_recognizer(spec, store) for spec in distinct(config.recognizers)]
+    _require_distinct("recognisers", [(each.info.label,) for each in recognizers])
+    if enhancers:
+        _check_only(config.only or {}, recognizers, enhancers)
+    if config.states is not None and not any(each.aligns for each in recognizers):
         raise EvalkitError("states needs an alignment, and so gmm or a whole-word model in recognizers.")
-    for row in rows:
-        check_training(row, workshop)
-    autoencoders = {
-        row.info.name: _plan_autoencoder(row, recognizers, workshop) for row in rows if row.acts_on_features
-    }
-    return PlannedSystems(rows, recognizers, autoencoders, workshop)
+    own = [dataclasses.replace(each) for each in enhancers]
+    for enhancer in own:
+        enhancer.check(store, corpus.rate, recognizers)
+    return Fold(store, own, recognizers, speakers)
 
 
-def _require_among(name: str, names: Sequence[str]) -> None:
-    if name not in names:
-        raise unknown_name("name in `only`:", name, names)
+def _training_enhancer(spec: Spec, store: ModelStore) -> Enhancer:
+    # The run's noise estimate is for its rows. Blind and oracle runs must share their models.
+    enhancer = resolve_enhancer(spec, store.config.config_dirs, "blind")
+    if not enhancer.gives_audio:
+        raise EvalkitError(f"{enhancer.info.name} gives no audio to train on.")
+    enhancer.check(store, store.rate)
+    return enhancer
 
 
-def _plan_autoencoder(row: Row, recognizers: Sequence[PlannedRecognizer], workshop: Workshop) -> TrainingPlan:
-    where = f"enhancer {row.info.name}"
-    if not any(planned.takes_autoencoder for planned in recognizers):
-        raise EvalkitError(f"{where} acts on the fMLLR features of gmm, dnn and smbr. Add one of them.")
-    if row.system.options.observation:
-        raise EvalkitError(f"{where} gives no audio to add the observation to.")
-    for planned in recognizers:
-        if not planned.takes_autoencoder:
-            log.info("%s has no figures with %s, which does not take its features.", where, planned.info.name)
-    own = {"condition": "multi", "enhancer": None, **row.system.parameters}
-    return plan_training(own, workshop, where, in_pairs=True)
+def _check_only(
+    only: Mapping[str, Sequence[str]], recognizers: Sequence[Recognizer], enhancers: Sequence[Enhancer]
+) -> None:
+    named = [(name, recognizers) for name in only] + [
+        (name, enhancers) for names in only.values() for name in names
+    ]
+    for name, systems in named:
+        if name not in (known := [each.info.name for each in systems]):
+            raise unknown_name("name in `only`:", name, known)
+
+
+def _require_distinct(kind: str, keys: Sequence[tuple[str, ...]]) -> None:
+    for index, key in enumerate(keys):
+        if key in keys[:index]:
+            raise EvalkitError(
+                f"Two {kind} would both be called {key[0]}. Give one a label, as in {{name:NAME,label:Mine}}."
+            )
+
+
+def _stays_in_words(aligned: Aligned) -> list[Stay]:
+    """The states, in frames, without those of the pauses."""
+    words, states = (
+        [
+            (each.text, round((each.start or 0) / FRAME_SECONDS), round((each.duration or 0) / FRAME_SECONDS))
+            for each in level
+        ]
+        for level in aligned
+    )
+    spoken = {frame for _, first, count in words for frame in range(first, first + count)}
+    return [stay for stay in states if stay[1] in spoken]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kaldi_bridge.decoding import workspace
+from kaldi_bridge.decoder import workspace
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.experiment import gmm, layout, nnet1, nnet3
 from kaldi_bridge.experiment.gmm import Fmllr, Gmm

@@ -4,16 +4,14 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from kaldi_bridge.decoder import WORD_BOUNDARIES, symbols_in
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.experiment.options import read_count
-from kaldi_bridge.folders import cached_by_file, require_files
+from kaldi_bridge.folders import require_files
 from kaldi_bridge.runner import Runner
-from kaldi_bridge.tables import read_integers, read_symbols
+from kaldi_bridge.tables import read_integers
 
-WORD_BOUNDARIES = "phones/word_boundary.int"
 _SAMPLED_PATHS = 20
-
-symbols_in = cached_by_file(read_symbols)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from kaldi_bridge.alignment import Alignment
-from kaldi_bridge.decoding import best_paths, warn_of_skipped, workspace
+from kaldi_bridge.decoder import Words, warn_of_skipped, words_of, workspace
+from kaldi_bridge.decoding import best_paths
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.folders import read_json, require_files
 from kaldi_bridge.install import SUMMARY
@@ -24,7 +25,7 @@ from kaldi_bridge.tables import (
     read_integers,
     with_frames,
 )
-from kaldi_bridge.transitions import Word, read_transitions, time_words
+from kaldi_bridge.transitions import read_transitions, time_words
 from kaldi_bridge.whole_word.structure import COMPILE_GRAPHS, FIRST_WORD
 
 SILENCE, SHORT_PAUSE = "<sil>", "<sp>"
@@ -58,7 +59,7 @@ def decode_whole_word(
     *,
     insertion_penalty: float = 0.0,
     timed: bool = False,
-) -> dict[str, tuple[Word, ...]]:
+) -> Words:
     """The best string of one or more words, by an unpruned search.
 
     `insertion_penalty` is a cost for each word, in natural logarithms of the likelihood.
@@ -70,12 +71,9 @@ def decode_whole_word(
         compile_graph = "compile-graph model/tree model/final.mdl model/L.fst - graph/HCLG.fst"
         runner.run("graph", "fstcompile", compile_graph, stdin="".join([*loop, "1\n"]).encode())
         score = read_mixtures(model.folder / "final.mdl").log_likelihoods
-        numbers, paths = best_paths(runner, model.scaled(features), _UNPRUNED, score)
-        words = {name: [spellings[number] for number in row.tolist()] for name, row in numbers.items()}
-        warn_of_skipped("decode", features.keys() - words.keys())
-        if timed:
-            return time_words(runner, model.folder / "boundaries", words, paths)
-    return {name: tuple(map(Word, texts)) for name, texts in words.items()}
+        paths = best_paths(runner, model.scaled(features), _UNPRUNED, score)
+        warn_of_skipped("decode", features.keys() - paths.words.keys())
+        return words_of(runner, paths, spellings, model.folder / "boundaries" if timed else None)
 
 
 def align_whole_word(

@@ -1,8 +1,8 @@
 import pytest
+from evalkit.sweep.rows import plan_row
 
 from evalkit.config.compose import compose
 from evalkit.errors import EvalkitError
-from evalkit.sweep.rows import plan_row
 
 
 def row(spec):

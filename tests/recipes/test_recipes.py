@@ -4,13 +4,13 @@ import csv
 
 import pytest
 import soundfile
+from evalkit.report.papers.exhibits import LAYOUTS, exhibits
 
 import evalkit
 from evalkit.config.compose import changes_of, compose
 from evalkit.config.recipes import RECIPES, recipe_files
 from evalkit.errors import EvalkitError
 from evalkit.mixing.generated import GENERATED_NOISES, generate_noise
-from evalkit.report.papers.exhibits import LAYOUTS, exhibits
 from evalkit.report.results import load_results
 from evalkit.report.table import Table, to_latex, to_markdown
 from tests.sweep_fixtures import TINY

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-
 from evalkit.report.papers.exhibits import exhibits
+
 from evalkit.report.results import load_results
 from evalkit.report.write import stage_brief
 from evalkit.storage.output import writing_to

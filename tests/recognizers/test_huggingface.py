@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from evalkit.recognizers.huggingface import HuggingFaceRecognizer
 
 import evalkit
 from evalkit.audio.source import AudioSource
 from evalkit.errors import EvalkitError
-from evalkit.recognizers.huggingface import HuggingFaceRecognizer
 from evalkit.recognizers.protocol import Speech
 
 needs_extra = pytest.mark.skipif(not importlib.util.find_spec("transformers"), reason="needs the hf extra")

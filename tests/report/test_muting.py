@@ -6,12 +6,12 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from evalkit.report.measure_tables import measure_entry, measures_table
+from evalkit.report.states import state_table
 
 import evalkit
 from evalkit.measures.signal_quality import MEASURES
-from evalkit.report.measure_tables import measure_entry, measures_table
 from evalkit.report.results import load_results
-from evalkit.report.states import state_table
 from evalkit.report.summary import summarize
 from evalkit.results import store
 from evalkit.results.records import StateStatistics

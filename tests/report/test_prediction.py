@@ -3,11 +3,11 @@ import math
 
 import numpy as np
 import pytest
+from evalkit.report.prediction import predictions, spearman
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evalkit.report.prediction import predictions, spearman
 from evalkit.report.results import load_results
 from tests.report.made_up_runs import GMM, conditions, make_run
 

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+from evalkit.sweep.sweep import sweep
 
 from evalkit.config.compose import changes_of, compose, config_text
 from evalkit.corpora.demo.reader import read_demo
 from evalkit.storage.cache import build_once
-from evalkit.sweep.sweep import sweep
 
 TRAINING, DECODING = "acc-lda", "decode-faster-mapped"
 EVALKIT = [sys.executable, "-c", "from evalkit.cli.main import main; raise SystemExit(main())"]

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
+from evalkit.sweep.training import plan_training
 
 import evalkit
 from evalkit.config.compose import changes_of, compose
@@ -13,7 +14,6 @@ from evalkit.corpora.demo.reader import LEXICON, read_demo
 from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.errors import EvalkitError
 from evalkit.sweep.plan import plan_run
-from evalkit.sweep.training import plan_training
 from tests.sweep_fixtures import TINY
 
 DEMO = read_demo()

@@ -4,18 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evalkit.enhancers.protocol import WaveformStage
 from evalkit.features.afe.layout import layout_at
 from evalkit.features.afe.noise_reduction import NoiseReduction
 from evalkit.samples import INT16_SCALE, Samples, check_samples
 
 
 @dataclass(frozen=True)
-class EtsiEnhancer(NoiseReduction):
+class EtsiEnhancer(NoiseReduction, WaveformStage):
     """The standard's noise reduction at 8 kHz; at higher rates, the same algorithm over the whole band."""
-
-    @property
-    def hears_noise(self) -> bool:
-        return False
 
     def check_rate(self, rate: int) -> None:
         layout_at(rate)

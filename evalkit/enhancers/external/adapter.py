@@ -2,10 +2,10 @@
 
 import functools
 import importlib.metadata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from pydantic import Field
@@ -14,30 +14,22 @@ from evalkit.audio.io import read_audio
 from evalkit.audio.resample import resample
 from evalkit.enhancers.external import guards
 from evalkit.enhancers.external.comparison import holds_other_noise
+from evalkit.enhancers.protocol import Processed, WaveformStage
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.execution.plugins.messages import Profile, Reply, Request
-from evalkit.execution.plugins.pickling import PickledCallable
-from evalkit.execution.plugins.plugin import Plugin, close_all
+from evalkit.execution.plugins.plugin import Plugin
 from evalkit.execution.plugins.python_code import PythonCode
 from evalkit.samples import Samples
 
 if TYPE_CHECKING:
     from evalkit.enhancers.external.folder import EnhancedFolder
 
-__all__ = ["ExternalEnhancer", "Processed", "close_all", "entry_points"]
-
 _OTHER_RATE = "If it works at one sample rate, declare that as its rate."
 _OTHER_MIXTURES = "Was it made by `evalkit mix` with this run's corpus, noises, rate and seed?"
 
 
-class Processed(NamedTuple):
-    samples: Samples
-    length_adjusted: bool
-    """Whether the output had to be trimmed or padded."""
-
-
 @dataclass(frozen=True)
-class ExternalEnhancer(Plugin):
+class ExternalEnhancer(Plugin, WaveformStage):
     folder: Path | None = None
     """Audio enhanced elsewhere from the output of `evalkit mix`."""
     delay: Annotated[int, Field(ge=-384_000, le=384_000)] = 0
@@ -51,6 +43,10 @@ class ExternalEnhancer(Plugin):
     @property
     def hears_noise(self) -> bool:
         return self.folder is None and self.profile.hears_noise
+
+    @property
+    def source_files(self) -> Sequence[Path]:
+        return () if self.folder else self.profile.files
 
     def check(self) -> None:
         if self.folder is None:
@@ -71,17 +67,12 @@ class ExternalEnhancer(Plugin):
         """Enhance one utterance of a sweep. The user's code runs in a child process."""
         if self.folder is not None:
             return self._read(samples, rate, self._files.find(condition, utterance))
-        call = functools.partial(self._call_isolated, utterance=utterance)
-        return self._run(call, self.profile, samples, rate, noise)
+        return self._run(samples, rate, noise, utterance)
 
     def __call__(self, samples: Samples, rate: int, noise: Samples | None = None) -> Samples:
-        """With the same guards. A function that was passed directly runs in this process."""
         if self.folder is not None:
             raise EvalkitError("a folder holds only a run's test mixtures, and cannot enhance other audio.")
-        if self.function is None or isinstance(self.function, PickledCallable):
-            return self.process(samples, rate, noise, utterance="", condition="").samples
-        code = PythonCode(self._code(self.function))
-        return self._run(lambda *signals: code(Request(*signals)), code.profile, samples, rate, noise).samples
+        return self._run(samples, rate, noise, "").samples
 
     @functools.cached_property
     def _files(self) -> EnhancedFolder:
@@ -89,24 +80,15 @@ class ExternalEnhancer(Plugin):
 
         return EnhancedFolder(self.working_folder / Path(self.folder or "").expanduser())
 
-    def _run(
-        self,
-        call: Callable[[Samples, int, Samples | None], Reply],
-        profile: Profile,
-        samples: Samples,
-        rate: int,
-        noise: Samples | None,
-    ) -> Processed:
-        own_rate = self.rate or profile.sample_rate or rate
+    def _run(self, samples: Samples, rate: int, noise: Samples | None, utterance: str) -> Processed:
+        own_rate = self.rate_for(rate)
         given = resample(samples, rate, own_rate)
         # Silence after the end lets a delayed enhancer give up the last of the speech.
         flush = (0, max(self.delay, 0))
-        heard = (
-            None
-            if noise is None or not profile.hears_noise
-            else np.pad(resample(noise, rate, own_rate), flush)
+        noise = (
+            np.pad(resample(noise, rate, own_rate), flush) if noise is not None and self.hears_noise else None
         )
-        reply = call(np.pad(given, flush), own_rate, heard)
+        reply = self.call(np.pad(given, flush), own_rate, noise, utterance)
         if reply.changed_input:
             raise EvalkitError(guards.CHANGED_INPUT)
         output = guards.check_output(reply.output, given)
@@ -140,6 +122,26 @@ class ExternalEnhancer(Plugin):
         if self.check_alignment:
             guards.check_alignment(aligned, given, rate, self.delay)
         return aligned
+
+
+@dataclass(frozen=True)
+class SingleCall(ExternalEnhancer):
+    """With the same guards. A function that was passed directly runs in this process."""
+
+    keeps_state: bool | None = False
+
+    @functools.cached_property
+    def profile(self) -> Profile:
+        return self._here.profile if self._here else super().profile
+
+    def call(self, samples: Samples, rate: int, noise: Samples | None, utterance: str) -> Reply:
+        if self._here:
+            return self._here(Request(samples, rate, noise))
+        return super().call(samples, rate, noise, utterance)
+
+    @functools.cached_property
+    def _here(self) -> PythonCode | None:
+        return None if self.function is None else PythonCode(self._code(self.function))
 
 
 def _like(samples: Samples, rate: int, output: Samples, own_rate: int) -> Samples:

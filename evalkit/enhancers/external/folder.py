@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from evalkit.corpora.export import audio_file_name
+from evalkit.corpora.export import CONTEXT_SUFFIX, audio_file_name
 from evalkit.errors import EvalkitError, abridge, refuse_problems
 
-CONTEXT_SUFFIX = "_adaptation"
-"""Ends the name of the folder, beside a condition's, with the unscored speech of a sample's speakers."""
 _SUFFIXES = (".wav", ".flac", ".sph", ".aiff", ".aif", ".ogg", ".opus", ".mp3")
 
 

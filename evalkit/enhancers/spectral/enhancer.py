@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Protocol, Self
 import numpy as np
 from pydantic import Field
 
+from evalkit.enhancers.protocol import WaveformStage
 from evalkit.enhancers.spectral.curves import P1, P2, Curve, Gmem
 from evalkit.enhancers.spectral.estimator import Controls, Estimator, Gain, NoPrior, Prior, SnrRule, new_state
 from evalkit.enhancers.spectral.gains.beta_order import MaskingBeta
@@ -70,7 +71,7 @@ _USED_WITH: dict[str, tuple[str, tuple[object, ...]]] = {
 
 
 @dataclass(frozen=True)
-class SpectralEnhancer:
+class SpectralEnhancer(WaveformStage):
     """Noise tracker × SNR rule × gain. None stands for the chosen part's default; see docs/enhancers.md."""
 
     tracker: Literal["spp", "minstat", "hendriks", "mcra2", "pauses"] = "spp"

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from evalkit.samples import Samples
 
-Product = Literal["audio", "text"]
+Product = Literal["audio", "text", "number"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Request:
     samples: Samples
     rate: int
     noise: Samples | None = None
+    """The second signal: the true noise for an enhancer, and the reference for a measure."""
     seed: int = 0
 
 

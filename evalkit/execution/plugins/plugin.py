@@ -1,4 +1,4 @@
-"""What users' enhancers and recognisers share: where the code is, and how it is run."""
+"""What users' enhancers, recognisers and measures share: where the code is, and how it is run."""
 
 import atexit
 import functools
@@ -18,7 +18,7 @@ from evalkit.execution.plugins.forgetting import Forgetful
 from evalkit.execution.plugins.messages import Code, Product, Profile, Reply, Request
 from evalkit.execution.plugins.pickling import PickledCallable
 from evalkit.samples import Samples
-from evalkit.storage.digests import digest
+from evalkit.storage.digests import content_digest, digest
 
 _children: dict[str, Forgetful] = {}
 """This process's, by token."""
@@ -42,6 +42,8 @@ class Plugin:
     """Of the WAV file that a command is given. 32 means floats."""
     keeps_state: bool | None = None
     """True: a new process for each utterance. False: one for all, unchecked. None: found out by trial."""
+    depends_on: tuple[Path, ...] | None = None
+    """The files and folders that decide its results besides its code. With None, no result is reused."""
 
     _PRODUCT: ClassVar[Product]
     _SOURCES: ClassVar[tuple[str, ...]] = ("target", "function", "command")
@@ -61,7 +63,20 @@ class Plugin:
 
     def check(self) -> None:
         """Load the code now, so that a bad target or parameter is refused before any work."""
-        _ = self.profile
+        _ = self.profile, self.fingerprint
+
+    @functools.cached_property
+    def fingerprint(self) -> str | None:
+        """A digest of all that decides its results. None without `depends_on`."""
+        if self.depends_on is None:
+            return None
+        paths = [*(self.working_folder / path.expanduser() for path in self.depends_on), *self.profile.files]
+        for path in paths:
+            if not path.exists():
+                raise EvalkitError(f"depends_on names {path}, which does not exist.")
+        function = self._pickled_function and self._pickled_function.data
+        settings = self.parameters, self.rate, self.bits, self.keeps_state
+        return digest(self.target, function, self.command, settings, content_digest(*paths))
 
     @property
     def token(self) -> str:
@@ -81,7 +96,12 @@ class Plugin:
     def _pickled_function(self) -> PickledCallable | None:
         return None if self.function is None else PickledCallable(self.function)
 
-    def _call_isolated(self, samples: Samples, rate: int, noise: Samples | None, utterance: str) -> Reply:
+    def rate_for(self, rate: int) -> int:
+        """The sample rate that the code works at in a run at `rate`."""
+        return self.rate or self.profile.sample_rate or rate
+
+    def call(self, samples: Samples, rate: int, noise: Samples | None, utterance: str) -> Reply:
+        """Run the code in its child process, seeded by the utterance's id."""
         seed = int(digest("plugin", utterance)[:8], 16)
         return self._child().call(Request(samples, rate, noise, seed))
 

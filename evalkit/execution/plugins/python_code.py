@@ -5,6 +5,7 @@ import functools
 import importlib
 import importlib.util
 import inspect
+import math
 import sys
 import sysconfig
 import traceback
@@ -19,7 +20,6 @@ import numpy as np
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.execution.plugins.messages import Code, Profile, Reply, Request
 from evalkit.execution.plugins.pickling import PickledCallable
-from evalkit.measures.transcript import Transcript
 from evalkit.samples import Samples
 
 _LIBRARIES = (
@@ -54,7 +54,8 @@ class PythonCode:
             shown = found.forward if hasattr(found, "forward") and hasattr(found, "state_dict") else found
             hears_noise = code.product == "audio" and "noise" in _parameter_names(shown)[2:]
             self._hears_noise = hears_noise and "noise" not in self._keywords
-            _check_arguments(shown, ("samples", "rate"), self._keywords | self._noise_argument(None))
+            signals = ("estimate", "reference") if code.product == "number" else ("samples",)
+            _check_arguments(shown, (*signals, "rate"), self._keywords | self._noise_argument(None))
             self.profile = Profile(self._hears_noise, _declared_rate(found))
 
     def source_files(self) -> tuple[Path, ...]:
@@ -76,8 +77,9 @@ class PythonCode:
         blind = self._hears_noise and noise is None
         hint = " It was given noise=None: the true noise needs noise_estimate=oracle." if blind else ""
         with _explained(hint):
-            output = self._function(samples, request.rate, **self._keywords, **self._noise_argument(noise))
-            output = _as_array(output) if self._product == "audio" else _as_text(output)
+            signals = (samples, noise) if self._product == "number" else (samples,)
+            output = self._function(*signals, request.rate, **self._keywords, **self._noise_argument(noise))
+            output = {"audio": _as_array, "text": _as_text, "number": _as_number}[self._product](output)
             return Reply(output, _differ(samples, request.samples) or _differ(noise, request.noise))
 
     def _noise_argument(self, noise: Samples | None) -> dict[str, Any]:
@@ -182,14 +184,20 @@ def _as_array(output: Any) -> np.ndarray:
 
 
 def _as_text(output: Any) -> str:
-    if isinstance(output, Transcript):
-        return output.text
     if isinstance(output, list | tuple) and all(isinstance(word, str) for word in output):
         return " ".join(output)
     if not isinstance(output, str):
         kind = "None" if output is None else f"a {type(output).__name__}"
         raise EvalkitError(f"returned {kind}. Return the words as a string, which may be empty.")
     return "".join(output)
+
+
+def _as_number(output: Any) -> np.ndarray:
+    """One value, or none."""
+    value = output.item() if hasattr(output, "item") and math.prod(output.shape) == 1 else output
+    if value is not None and not isinstance(value, Real):
+        raise EvalkitError(f"returned a {type(output).__name__}. Return one number.")
+    return np.array([] if value is None else [value], np.float64)
 
 
 def _differ(given: Samples | None, original: Samples | None) -> bool:

@@ -1,179 +1,181 @@
 """Breithaupt and Martin's tables and figures."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from evalkit.measures.states import expected_likelihood
-from evalkit.report import layout
-from evalkit.report.accuracy_tables import mean_accuracy
-from evalkit.report.charts import Chart, Panel, Series
-from evalkit.report.comparisons import group, noisy_or_all
-from evalkit.report.layout import Entry
-from evalkit.report.measure_tables import failure_notes, measure_entry
-from evalkit.report.outcomes import Place, System
-from evalkit.report.papers.parts import Exhibit, Group, assemble, published_columns, published_note
-from evalkit.report.results import Results
-from evalkit.report.states import Quantity, state_chart, state_places, state_table
-from evalkit.report.table import Table
-from evalkit.results.records import RecognizerInfo
+from evalkit.report.charts import Chart, Exhibit, Panel, Series
+from evalkit.report.layout import by_level, tabulate
+from evalkit.report.papers.parts import published_entries, published_note, renamed
+from evalkit.report.sections.states import Quantity, state_chart, state_table, with_states
+from evalkit.report.selection import Selection
+from evalkit.report.table import Heading, Table
+from evalkit.report.wording import ORACLE
+from evalkit.results.records import IDENTITY
+from evalkit.results.results import Results
 
 _PAPER = "After Breithaupt and Martin's"
-_NAMES = {
-    "etsi": "AFE",
-    "{name:lsa_gmm,prior:gmm_level}": "LSA (GMM, level kept)",
-    "{name:lg_gmm,prior:gmm_level}": "LG (GMM, level kept)",
+_LEVEL_KEPT = {
+    f"{{name:{gain}_gmm,prior:gmm_level}}": f"{gain.upper()} (GMM, level kept)" for gain in ("lsa", "lg")
 }
-_ROWS = {"noisy": "none", "etsi": "ETSI"}
 _LEVEL_NOTE = (
     '"Level kept" spreads the correction of their (9) so that it keeps its level; it is not in the paper.'
 )
 
 
-@dataclass(frozen=True)
-class _Filter:
+class _Filter(NamedTuple):
     """A row of their tables. The AFE is a recogniser's front end, and its waveform is `etsi`'s."""
 
-    label: str
-    system: System
-    recognizer: RecognizerInfo
-    waveform: System | None
+    name: str
+    system: str
+    recognizer: str
+    waveform: str | None
 
 
 def statistics(results: Results) -> Iterator[Exhibit]:
-    labels = {system: _label(system) for system in results.systems}
-    plain = {s: label for s, label in labels.items() if s.info.parameters.get("prior", "none") == "none"}
-    filters = {s: label for s, label in labels.items() if s.info.name not in ("noisy", "etsi")}
-    figures: dict[int, tuple[Quantity, dict[System, str]]] = {
+    labels, infos = renamed(results, _LEVEL_KEPT | {"etsi": "AFE"}), results.systems
+    plain = {
+        system: label
+        for system, label in labels.items()
+        if infos[system].parameters.get("prior", "none") == "none"
+    }
+    filters = {
+        system: label for system, label in labels.items() if infos[system].kind not in (IDENTITY, "etsi")
+    }
+    figures: dict[int, tuple[Quantity, dict[str, str]]] = {
         1: ("deviation", plain),
         2: ("mean", plain),
         5: ("deviation", filters),
     }
-    for place in noisy_or_all(state_places(results)):
+    for part in _state_parts(results):
         for figure, (quantity, shown) in figures.items():
             title = f"{_PAPER} Figure {figure}: {quantity} of the features"
-            yield state_chart(results, place, shown, quantity, title, f"paper figure{figure}")
-        yield state_table(results, place, labels, "paper statistics")
+            yield state_chart(
+                dataclasses.replace(part, names=shown), quantity, title, f"paper figure{figure}"
+            )
+        yield state_table(part, "paper statistics")
 
 
 def likelihood(results: Results) -> Iterator[Exhibit]:
     shifts, ratios = np.linspace(-4, 4, 161), np.linspace(0, 6, 121)
     curves = {
-        3: ("mean", "Shift of the mean (clean deviations)", shifts, expected_likelihood(shifts, 1)),
-        4: ("variance", "Variance over the clean variance", ratios, expected_likelihood(0, ratios)),
+        3: (
+            "mean",
+            "variance",
+            "Shift of the mean (clean deviations)",
+            shifts,
+            expected_likelihood(shifts, 1),
+        ),
+        4: ("variance", "mean", "Variance over the clean variance", ratios, expected_likelihood(0, ratios)),
     }
-    for figure, (changed, x_label, x, y) in curves.items():
-        kept = "variance" if changed == "mean" else "mean"
-        heading = Table(
-            f"{_PAPER} Figure {figure}: a wrong {changed}",
-            [],
-            [],
-            context=f"From their equation (2), with the {kept} of clean speech; no speech is involved",
-            name=f"paper figure{figure}",
-        )
+    for figure, (changed, kept, x_label, x, y) in curves.items():
+        context = f"From their equation (2), with the {kept} of clean speech; no speech is involved"
+        heading = Heading(f"{_PAPER} Figure {figure}: a wrong {changed}", f"paper figure{figure}", context)
         series = [Series(0, x.round(5).tolist(), y.round(5).tolist())]
         yield Chart(heading, "lines", "", {}, [Panel("", x_label, series, y_label="Expected likelihood")])
-    for place in noisy_or_all(state_places(results)):
-        yield state_table(
-            results, place, {system: _label(system) for system in results.systems}, "paper likelihood"
-        )
+    yield from (state_table(part, "paper likelihood") for part in _state_parts(results))
 
 
 def table1(results: Results) -> Iterator[Table]:
     filters = _filters(results)
-    printed = published_columns("breithaupt_martin/table1", [each.label for each in filters])
-    noisy = [place for place in results.places if place.condition.snr_db is not None] if filters else []
-    for test_set, places in group(noisy, lambda place: place.test_set).items():
-        levels = dict(reversed(layout.by_level(places).items()))
-        gains = {
-            name: [
-                measure_entry(results, f.waveform, "segsnr_gain", at) if f.waveform else Entry()
-                for f in filters
-            ]
-            for name, at in levels.items()
-        }
-        accuracies = {name: [_accuracy(results, each, at) for each in filters] for name, at in levels.items()}
-        groups = [
-            Group("Segm. SNR gain (dB)", gains, 1, True),
-            Group("Word accuracy (%)", accuracies, 2, True),
-        ]
-        for key, decimals in (("gain", 1), ("accuracy", 2)):
-            own = {
-                f"{name.split()[1]} dB": values for name, values in printed.items() if name.startswith(key)
-            }
-            groups.append(Group(f"Paper: {key}", own, decimals, True, published=True))
-        title = f"{_PAPER} Table 1: noise {'; '.join(layout.by_setting(places))}"
-        notes = _notes(results, filters, "car noise") + failure_notes(results, ["segsnr_gain"], places)
-        heading = layout.heading(results, title, "paper table1", None, test_set, notes)
-        yield assemble(heading, "Filter", _marked(results, filters, places), groups)
+    whole = _as_filters(results, filters, results.scores[results.scores.snr_db.notna()])
+    for test_set, rows in whole.rows.groupby("test_set", sort=False):
+        part = dataclasses.replace(whole, rows=by_level(rows)[::-1], test_set=str(test_set))
+        means = results.means[(results.means.measure == "segsnr_gain") & results.means.place.isin(rows.place)]
+        gains = Selection(results, by_level(means)[::-1])
+        by_waveform = {(each.row, each.column): each for each in gains.entries()}
+        accuracies, labels = part.entries(accuracy=True, group="Word accuracy (%)"), part.labels()
+        waveforms = {each.name: each.waveform or "" for each in filters}
+        entries = [
+            by_waveform.get((waveforms[each.row], each.column), each._replace(value=np.nan))._replace(
+                row=each.row, label=each.label, group="Segm. SNR gain (dB)"
+            )
+            for each in accuracies
+        ] + accuracies
+        for each in published_entries(
+            "breithaupt_martin/table1", {name: name for name in labels}, labels, highest=True
+        ):
+            kind, snr = each.column.split()
+            entries.append(
+                each._replace(group=f"Paper: {kind}", column=f"{snr} dB", decimals=1 if kind == "gain" else 2)
+            )
+        notes = [*_notes(results, filters, "car noise"), *gains.failure_notes()]
+        title = f"{_PAPER} Table 1: noise {'; '.join(rows.setting.unique())}"
+        yield tabulate(part.heading(title, "paper table1", notes), entries, "Filter")
 
 
 def table2(results: Results) -> Iterator[Table]:
-    filters = _filters(results)
-    places = [place for place in results.places if place.condition.snr_db is not None]
-    places = [place for place in places if 0 <= (place.condition.snr_db or 0) <= 20]
-    if not (filters and places):
-        return
-    sets = group(places, lambda place: place.test_set)
-    measured = {
-        name: [_accuracy(results, each, members) for each in filters] for name, members in sets.items()
-    }
-    printed = published_columns("breithaupt_martin/table2", [each.label for each in filters])
-    contents = [f"Set {name}: {'; '.join(layout.by_setting(members))}." for name, members in sets.items()]
-    notes = [f"Plain means over {', '.join(layout.by_level(places))} and the noises.", *contents]
-    heading = layout.heading(
-        results,
-        f"{_PAPER} Table 2: word accuracy (%)",
-        "paper table2",
-        notes=notes + _notes(results, filters, "sets"),
-    )
-    groups = [Group("Ours", measured, 2, True), Group("Paper", printed, 2, True, published=True)]
-    yield assemble(heading, "Filter", _marked(results, filters, places), groups)
+    filters, scores = _filters(results), results.scores[results.scores.snr_db.between(0, 20)]
+    if len(scores):
+        part = _as_filters(results, filters, scores.assign(column=scores.test_set))
+        notes = [f"Plain means over {', '.join(by_level(scores).level.unique())} and the noises."]
+        notes += [
+            f"Set {name}: {'; '.join(rows.setting.unique())}."
+            for name, rows in scores.groupby("test_set", sort=False)
+        ]
+        labels = part.labels()
+        theirs = published_entries(
+            "breithaupt_martin/table2", {name: name for name in labels}, labels, decimals=2, highest=True
+        )
+        heading = part.heading(
+            f"{_PAPER} Table 2: word accuracy (%)",
+            "paper table2",
+            [*notes, *_notes(results, filters, "sets")],
+        )
+        yield tabulate(heading, [*part.entries(accuracy=True, group="Ours"), *theirs], "Filter")
 
 
-def _label(system: System) -> str:
-    return _NAMES.get(system.info.name, system.label)
+def _state_parts(results: Results) -> list[Selection]:
+    parts = [
+        dataclasses.replace(each, names=renamed(results, _LEVEL_KEPT | {"etsi": "AFE"}))
+        for each in with_states(results)
+    ]
+    return [each for each in parts if each.rows.noisy.any()] or parts
 
 
 def _filters(results: Results) -> list[_Filter]:
-    by_name = {system.info.name: system for system in results.systems}
-    afe = [each for each in results.recognizers if each.front_end == "afe" and "noisy" in by_name]
-    others = [each for each in results.recognizers if each not in afe[:1]]
+    names = renamed(results, _LEVEL_KEPT | {"noisy": "none", "etsi": "ETSI"})
+    by_kind = {info.kind: system for system, info in results.systems.items()}
+    afe = [
+        name for name, info in results.recognizers.items() if info.front_end == "afe" and IDENTITY in by_kind
+    ][:1]
+    others = [info for name, info in results.recognizers.items() if name not in afe]
     filters = [
-        _Filter(
-            (_ROWS.get(system.info.name, _label(system))) + f", {each.label}" * (len(others) > 1),
-            system,
-            each,
-            system,
-        )
-        for each in others
-        for system in results.systems
-        if system.info.name != "etsi" or not afe
+        _Filter(f"{name}, {info.label}" if len(others) > 1 else name, system, info.name, system)
+        for info in others
+        for system, name in names.items()
+        if not afe or system != by_kind.get("etsi")
     ]
     return [
         *filters[:1],
-        *(_Filter("AFE", by_name["noisy"], each, by_name.get("etsi")) for each in afe[:1]),
+        *(_Filter("AFE", by_kind[IDENTITY], name, by_kind.get("etsi")) for name in afe),
         *filters[1:],
     ]
 
 
-def _accuracy(results: Results, row: _Filter, places: Sequence[Place]) -> Entry:
-    return mean_accuracy(results, row.system, row.recognizer, places)
-
-
-def _marked(results: Results, filters: Sequence[_Filter], places: Sequence[Place]) -> list[str]:
-    return [each.label + results.marks(each.system, places, each.recognizer) for each in filters]
-
-
-def _notes(results: Results, filters: Sequence[_Filter], part: str) -> list[str]:
-    heard_by = group(filters, lambda each: each.recognizer.label)
-    recognizers = "; ".join(
-        f"{name} for {'the AFE' if rows[0].label == 'AFE' else 'the filters'}"
-        for name, rows in heard_by.items()
+def _as_filters(results: Results, filters: Sequence[_Filter], scores: pd.DataFrame) -> Selection:
+    """With the filters in place of the systems."""
+    rows = scores.merge(pd.DataFrame(filters, columns=list(_Filter._fields)), on=["system", "recognizer"])
+    marks = {
+        each.name: ORACLE if results.systems[each.system].noise_estimate == "oracle" else ""
+        for each in filters
+    }
+    return Selection(
+        results, rows.assign(system=rows["name"]), names={name: name + mark for name, mark in marks.items()}
     )
-    return [
-        f"Recognisers: {recognizers}. Scoring: {results.scoring}.",
-        *[_LEVEL_NOTE] * any("level kept" in each.label for each in filters),
-        published_note(results, "Breithaupt and Martin", "aurora2", f"Aurora-2's {part}"),
-    ]
+
+
+def _notes(results: Results, filters: Sequence[_Filter], part: str) -> Iterator[str]:
+    uses = {
+        results.recognizers[each.recognizer].label: "the AFE" if each.name == "AFE" else "the filters"
+        for each in filters
+    }
+    recognizers = "; ".join(f"{name} for {use}" for name, use in uses.items())
+    yield f"Recognisers: {recognizers}. Scoring: {results.scoring}."
+    if any("level kept" in each.name for each in filters):
+        yield _LEVEL_NOTE
+    yield published_note(results, "Breithaupt and Martin", "aurora2", f"Aurora-2's {part}")

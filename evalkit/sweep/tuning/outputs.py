@@ -2,14 +2,12 @@
 
 import yaml
 
-from evalkit.enhancers.heard import speaker_name
+from evalkit.enhancers.seen_in_training import speaker_name
+from evalkit.mixing.conditions import CLEAN
 from evalkit.report.charts import Chart, Panel, Series
 from evalkit.report.output import Output
-from evalkit.report.sheets import Sheet
-from evalkit.report.table import Table, mark_notes
-from evalkit.report.wording import ORACLE, condition_name, count
-from evalkit.report.write import write_chart
-from evalkit.results.records import CLEAN
+from evalkit.report.table import Heading
+from evalkit.report.wording import ORACLE, count, mark_notes
 from evalkit.storage.files import write_text
 from evalkit.storage.output import OutputFolder
 from evalkit.sweep.tuning.search import Search
@@ -24,28 +22,28 @@ def objective_name(search: Search) -> str:
 
 
 def stage_outputs(search: Search, folder: OutputFolder) -> None:
-    config, info = search.plan.config, search.plan.systems.rows[0].info
+    config, info = search.plan.config, search.plan.enhancers[0].info
     objective = config.tune.objective
     rows = [{"trial": 0, objective: search.start}]
     rows += [
         {"trial": number, **trial.point, objective: trial.value, "error": trial.error}  # type: ignore[dict-item]
         for number, trial in enumerate(search.trials, 1)
     ]
-    output = Output(folder)
-    Sheet(["trial", *search.space.axes, objective, "error"], rows).to_csv(output.create("trials.csv"))
-    write_chart(_chart(search), output, config.cache_folder / "figures")
+    output, columns = Output(folder, config.cache_folder), ["trial", *search.space.axes, objective, "error"]
+    output.csv("trials.csv", columns, [{column: [row.get(column) for row in rows] for column in columns}])
+    output.chart(_chart(search))
     # Tables mark a system wherever it meets a noise that it was fitted to.
-    noises = {scene.condition.noise for scene in search.plan.grid.scenes} - {CLEAN}
+    noises = {mixed.condition.noise for mixed in search.plan.grid} - {CLEAN}
     tuned = with_point(config.enhancers[0], search.best.point)
     tuned |= {"label": f"{info.label} (tuned)", "heard_noises": sorted({*info.heard_noises, *noises})}
     corpus = search.plan.corpus
     speakers = {speaker_name(corpus.name, u.speaker) for each in corpus.test_sets for u in each.utterances}
-    tuned["heard_speakers"] = sorted({*search.plan.systems.rows[0].system.options.heard_speakers, *speakers})
+    tuned["heard_speakers"] = sorted({*search.plan.enhancers[0].heard_speakers, *speakers})
     write_text(folder.stage / TUNED, yaml.safe_dump(tuned, sort_keys=False, allow_unicode=True))
 
 
 def _chart(search: Search) -> Chart:
-    plan, info = search.plan, search.plan.systems.rows[0].info
+    plan, info = search.plan, search.plan.enhancers[0].info
     done = [(trial.point, trial.value) for trial in search.trials if trial.value is not None]
     panels = []
     for key in list(search.space.axes)[:_MOST_PANELS]:
@@ -58,14 +56,14 @@ def _chart(search: Search) -> Chart:
         ]
         ticks = {float(index): str(name) for index, name in enumerate(names)}
         panels.append(Panel("", key, series, ticks, y_label=objective_name(search)))
-    label = info.label + ORACLE * (info.noise_estimate == "oracle")
-    scenes = [scene for scene in plan.grid.scenes if scene.condition.noise != CLEAN] or plan.grid.scenes
-    speakers = len({each.speaker for each in scenes[0].utterances})
+    label = info.label + (ORACLE if info.noise_estimate == "oracle" else "")
+    grid = [mixed for mixed in plan.grid if mixed.condition.noisy] or plan.grid
+    speakers = len({each.speaker for each in grid[0].utterances})
     context = [
         plan.corpus.title,
         count(speakers, "development speaker"),
-        ", ".join(condition_name(scene.condition) for scene in scenes[:6]) + ", …" * (len(scenes) > 6),
-        *(f"recogniser: {each.info.label}" for each in plan.systems.recognizers),
+        ", ".join(str(mixed.condition) for mixed in grid[:6]) + (", …" if len(grid) > 6 else ""),
+        *(f"recogniser: {each.info.label}" for each in plan.folds[0].recognizers),
     ]
-    heading = Table(f"Trials of {label}", [], [], mark_notes([label]), "; ".join(context), name="trials")
+    heading = Heading(f"Trials of {label}", "trials", "; ".join(context), notes=mark_notes([label]))
     return Chart(heading, "trials", "", {1: "A trial", -1: "The enhancer as given"}, panels)

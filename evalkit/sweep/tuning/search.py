@@ -5,25 +5,27 @@ import json
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
 
 from evalkit.config.compose import config_text
 from evalkit.config.presets import as_typed
 from evalkit.config.settings import Config
+from evalkit.enhancers.enhancer import Enhancer
+from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.errors import EvalkitError
 from evalkit.execution.workers import ExecutorError, Workers
-from evalkit.measures.distortion import DistortionSums
-from evalkit.results.records import CLEAN, Cell
+from evalkit.measures.rates import error_rate
+from evalkit.measures.signal_quality import CDR, MEASURES
+from evalkit.progress import Progress, silent
+from evalkit.results.records import Cell
 from evalkit.storage.digests import digest
 from evalkit.storage.files import read_text, write_text
 from evalkit.storage.output import OutputFolder, check_folder, writing_to
 from evalkit.storage.stored_work import code_digest
-from evalkit.sweep.cells import assemble_cell
-from evalkit.sweep.plan import Plan, plan_run
-from evalkit.sweep.rows import Row, plan_row
-from evalkit.sweep.runner import Progress, finish_cells
-from evalkit.sweep.sweep import session, start_workers
+from evalkit.sweep.cells import assemble_cell, finish_cells
+from evalkit.sweep.plan import Plan, plan_run, session, start_workers
 from evalkit.sweep.tuning.space import Point, Space, read_space, with_point
 
 log = logging.getLogger(__name__)
@@ -66,14 +68,15 @@ def search(config: Config, stage: Callable[[Search, OutputFolder], None], progre
     check_folder(out, _PURPOSE)
     with session(config, _PURPOSE):
         plan = plan_run(dataclasses.replace(config, out=None))
-        if plan.systems.rows[0].acts_on_features:
+        if not plan.enhancers[0].gives_audio:
             raise EvalkitError(
-                "The autoencoder has no parameters to search: models.autoencoder sets its size."
+                f"{plan.enhancers[0].info.name} has no parameters to search: `models` sets its size."
             )
-        _check_space(plan, space)
+        for extreme in space.extremes():
+            _enhancer_at(plan, extreme)
         with writing_to(out, _PURPOSE) as folder:
-            with start_workers(plan) as workers:
-                cells = _cells(plan, plan.systems.rows[0], workers)
+            with start_workers(plan.folds, plan.grid) as workers:
+                cells = _cells(plan, plan.enhancers[0], workers)
                 start = _objective(config, cells)
                 # The cells stand for the speech, the noise, the models and the enhancer's code.
                 key = digest(cells, repr(space), config.tune.objective, config.seed, code_digest("evalkit"))
@@ -110,9 +113,13 @@ def _for_search(config: Config) -> Config:
     return dataclasses.replace(config, split="dev", recognizers=recognizers, baseline="noisy", **unused)  # type: ignore[arg-type]
 
 
-def _check_space(plan: Plan, space: Space) -> None:
-    for point in space.extremes():
-        plan_row(with_point(plan.config.enhancers[0], point), plan.config)
+def _enhancer_at(plan: Plan, point: Point) -> Enhancer:
+    config = plan.config
+    enhancer = resolve_enhancer(
+        with_point(config.enhancers[0], point), config.config_dirs, config.noise_estimate
+    )
+    enhancer.check(plan.folds[0].store, plan.corpus.rate)
+    return enhancer
 
 
 def _next_point(
@@ -125,39 +132,31 @@ def _next_point(
 
 def _try(plan: Plan, point: Point, workers: Workers) -> Trial:
     try:
-        row = plan_row(with_point(plan.config.enhancers[0], point), plan.config)
-        return Trial(point, _objective(plan.config, _cells(plan, row, workers)))
+        return Trial(point, _objective(plan.config, _cells(plan, _enhancer_at(plan, point), workers)))
     except ExecutorError:
         raise
     except EvalkitError as error:
         return Trial(point, None, str(error))
 
 
-def _cells(plan: Plan, row: Row, workers: Workers) -> list[Cell]:
-    systems = dataclasses.replace(plan.systems, rows=[row]).build(workers.mapper)
-    finished = sorted(
-        finish_cells(plan, systems, workers, lambda done, total: None), key=lambda each: each.index
-    )
-    for each in finished:
-        if each.error:
-            raise each.error
+def _cells(plan: Plan, enhancer: Enhancer, workers: Workers) -> list[Cell]:
+    plan = dataclasses.replace(plan, folds=[dataclasses.replace(plan.folds[0], enhancers=[enhancer])])
+    plan.folds[0].prepare(workers.mapper)
     return [
-        assemble_cell(each.scene, row.info, plan.scorers[each.scene.test_set.name], (), each.outcomes)
-        for each in finished
+        assemble_cell(plan, each) for each in sorted(finish_cells(plan, workers, silent), key=itemgetter(0))
     ]
 
 
 def _objective(config: Config, cells: Sequence[Cell]) -> float:
     """Over the noisy cells, as in a report's ranking."""
-    cells = [cell for cell in cells if cell.condition.noise != CLEAN] or cells
+    cells = [cell for cell in cells if cell.condition.noisy] or cells
     if config.tune.objective == "wer":
         found = [each for cell in cells for each in cell.recognitions.values()]
         errors = sum(sum(each.substitutions + each.deletions + each.insertions) for each in found)
         if not (words := sum(sum(each.words) for each in found)):
             raise EvalkitError("WER is undefined: the development set's references have no words.")
-        return 100 * errors / words
-    sums = (cell.distortion for cell in cells if cell.distortion)
-    ratios = [ratio for each in sums if (ratio := DistortionSums(**vars(each)).ratio) is not None]
+        return error_rate(errors, words)
+    ratios = [ratio for cell in cells if (ratio := MEASURES[CDR].value(cell.sums.get(CDR))) is not None]
     if len(ratios) < len(cells):
         raise EvalkitError(
             "The distortion ratio is undefined: the development set has no clean speech to compare."

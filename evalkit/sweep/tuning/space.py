@@ -11,7 +11,7 @@ from hydra.core.override_parser.types import IntervalSweep, Transformer
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from evalkit.config.overrides import parse_line
-from evalkit.config.presets import Spec, merge
+from evalkit.config.presets import Spec, as_mapping, merge_dotted
 from evalkit.errors import EvalkitError
 
 Point = dict[str, Any]
@@ -34,10 +34,12 @@ class Space:
 
     def suggest(self, tried: Sequence[tuple[Point, float | None]], seed: int) -> Point:
         """Optuna's TPE. It depends on the trials alone, so a resumed search goes on as it would have."""
+        verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         study = optuna.create_study(
             sampler=optuna.samplers.TPESampler(seed=(seed * 100_003 + len(tried)) % 2**32)
         )
+        optuna.logging.set_verbosity(verbosity)
         study.add_trials(
             optuna.trial.create_trial(params=point, distributions=self.axes, value=value)
             for point, value in tried
@@ -65,12 +67,7 @@ def read_space(search: Mapping[str, Any]) -> Space:
 
 def with_point(spec: Spec, point: Point) -> dict[str, Any]:
     """An entry of `enhancers` with these parameters."""
-    settings = dict(spec) if isinstance(spec, Mapping) else {"name": spec}
-    for key, value in point.items():
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        settings = merge(settings, value)
-    return settings
+    return merge_dotted(as_mapping(spec), point)
 
 
 def _flattened(search: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:

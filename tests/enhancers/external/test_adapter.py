@@ -3,12 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from evalkit.enhancers.observation import ObservationAdding
 
 from evalkit.audio.io import write_audio
 from evalkit.audio.resample import resample
 from evalkit.corpora.export import audio_file_name
 from evalkit.enhancers.external.adapter import ExternalEnhancer, entry_points
-from evalkit.enhancers.observation import ObservationAdding
 from evalkit.errors import EvalkitError
 from evalkit.schema import parse
 from tests.execution.plugins.samples import RATE, speech_and_noise

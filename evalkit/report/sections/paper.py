@@ -1,10 +1,11 @@
-"""Which tables and figures each recipe has."""
+"""A recipe's results in its paper's own layout."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
+from evalkit.report.charts import Exhibit
 from evalkit.report.papers import breithaupt_martin, you_ma_figures, you_ma_tables
-from evalkit.report.papers.parts import Exhibit
-from evalkit.report.results import Results
+from evalkit.report.sections import Item
+from evalkit.results.results import Results
 
 LAYOUTS: dict[str, Callable[[Results], Iterable[Exhibit]]] = {
     "you_ma/table1": you_ma_tables.table1,
@@ -20,7 +21,7 @@ LAYOUTS: dict[str, Callable[[Results], Iterable[Exhibit]]] = {
 }
 
 
-def exhibits(results: Results) -> list[Exhibit]:
+def build(results: Results) -> Iterator[Item]:
     """They show whatever part of the recipe the run holds, and any systems that the user added."""
-    build = LAYOUTS.get(results.run.layout)
-    return list(build(results)) if build and results.cells else []
+    if (layout := LAYOUTS.get(results.run.layout)) and len(results.cells):
+        yield from (Item(exhibit, is_main=True) for exhibit in layout(results))

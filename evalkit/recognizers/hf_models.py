@@ -12,7 +12,7 @@ from evalkit.errors import EvalkitError, unknown_name
 from evalkit.samples import Samples
 
 if TYPE_CHECKING:
-    from evalkit.recognizers.huggingface import HuggingFaceRecognizer
+    from evalkit.recognizers.hf_settings import HuggingFaceSettings
 
 _WINDOW = 30
 """Seconds that a model hears at once."""
@@ -24,7 +24,7 @@ _SHORTEST = 0.1
 
 
 class Model:
-    def __init__(self, settings: HuggingFaceRecognizer) -> None:
+    def __init__(self, settings: HuggingFaceSettings) -> None:
         self._settings = settings
         try:
             with self._running():

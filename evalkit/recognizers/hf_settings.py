@@ -1,31 +1,22 @@
-"""Recognisers from Hugging Face: Whisper, and CTC models such as wav2vec 2.0."""
+"""Which Hugging Face model to run, and how."""
 
 import functools
 import importlib.metadata
 import importlib.util
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
-from evalkit.audio.resample import resample
 from evalkit.errors import EvalkitError
-from evalkit.measures.transcript import Transcript
-from evalkit.recognizers.pretrained import waveforms
-from evalkit.recognizers.protocol import Speech
 from evalkit.storage.digests import digest, folder_digest
-
-if TYPE_CHECKING:
-    from evalkit.recognizers.huggingface_models import Model
 
 _LIBRARIES = ("torch", "transformers")
 
 
 @dataclass(frozen=True)
-class HuggingFaceRecognizer:
-    """Each utterance is decoded alone and without sampling, so that its words depend on nothing else."""
-
+class HuggingFaceSettings:
     model: str
     """A name on the hub, such as `openai/whisper-tiny`, or a folder."""
     revision: str | None = None
@@ -37,10 +28,6 @@ class HuggingFaceRecognizer:
     device: str = "cpu"
     threads: Annotated[int, Field(ge=1)] = 1
     """For each worker."""
-
-    def check(self) -> None:
-        """Download and load the model, so that a bad one is refused before any work."""
-        _load(self, self.fingerprint)
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -69,18 +56,3 @@ class HuggingFaceRecognizer:
                 f"'{self.model}' is not a folder, and the hub does not give a model of that name: {cause}"
             ) from None
         return self.model, Path(config).parent.name
-
-    def recognize(self, speech: Speech, timed: bool = False) -> dict[str, Transcript]:
-        model = _load(self, self.fingerprint)
-        return {
-            id: Transcript(tuple(model.transcribe(resample(samples, speech.rate, model.rate)).split()))
-            for id, samples in waveforms(speech).items()
-        }
-
-
-@functools.lru_cache(maxsize=4)
-def _load(recognizer: HuggingFaceRecognizer, fingerprint: str) -> Model:
-    """`fingerprint` is part of the key, so that edited weights are loaded again."""
-    from evalkit.recognizers.huggingface_models import Model
-
-    return Model(recognizer)

@@ -1,0 +1,23 @@
+"""A network on the GMM's fMLLR features, trained by cross-entropy."""
+
+import dataclasses
+
+from evalkit.recognizers.gmm import GmmRecognizer
+from evalkit.training.store import ModelStore, fingerprint
+from kaldi_bridge.models import DnnModel, GmmModel
+from kaldi_bridge.network_training import train_dnn
+
+
+class DnnRecognizer(GmmRecognizer):
+    aligns = False
+    preset = "dnn"
+
+    def acoustic_model(self, gmm: GmmModel, store: ModelStore) -> DnnModel:
+        settings = dataclasses.replace(store.models.dnn, seed=self.training.seed)
+        inputs = fingerprint(gmm.folder), settings
+        return DnnModel(
+            store.built("dnn", inputs, lambda folder: train_dnn(self.kaldi, folder, gmm, settings))
+        )
+
+
+KIND = DnnRecognizer

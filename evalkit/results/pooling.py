@@ -1,0 +1,68 @@
+"""Pool cells over conditions. A system that lacks one of them gets no value, lest an average flatter."""
+
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
+from statistics import fmean
+from types import SimpleNamespace
+from typing import Any
+
+import pandas as pd
+
+from evalkit.measures.means import bounded_mean
+from evalkit.measures.protocol import MeasureInfo
+from evalkit.measures.significance import interval, pool
+
+
+def records(table: pd.DataFrame) -> list[Any]:
+    """Its rows, with the columns as attributes."""
+    return [
+        SimpleNamespace(**dict(zip(table.columns, row, strict=True)))
+        for row in table.to_numpy(object).tolist()
+    ]
+
+
+def noisy_or_all(rows: pd.DataFrame) -> pd.DataFrame:
+    """Averages leave clean speech out, unless there is nothing else."""
+    return rows[rows.noisy] if rows.noisy.any() else rows
+
+
+def pool_errors(scores: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """A row for each system in each group of `by`: its `tally` by speaker, and its error rate as `value`."""
+    pooled = _pool(scores, by, tally=pool, heard_noise=any)
+    bounds = [interval(counts) for counts in pooled.tally]
+    rates = [counts.rate for counts in pooled.tally]
+    return pooled.assign(value=rates, ci_low=[low for low, _ in bounds], ci_high=[high for _, high in bounds])
+
+
+def pool_accuracies(scores: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """As `pool_errors`, with the plain mean of the cells' word accuracies, as Aurora-2 takes it."""
+    return _pool(scores.assign(value=100 - scores.wer), by, value=fmean)
+
+
+def pool_means(means: pd.DataFrame, by: Sequence[str], infos: Mapping[str, MeasureInfo]) -> pd.DataFrame:
+    """As `pool_errors`, with the mean of the cells' means, less any cell that no system can measure."""
+    by = [*by, "measure"]
+    means = (
+        means
+        if means.measurable.all()
+        else means[means.measurable | ~means.groupby(by).measurable.transform("any")]
+    )
+    pooled = _pool(means, by, mean=list, failed=sum)
+    return pooled.assign(
+        value=[
+            bounded_mean(each, infos[name]) for each, name in zip(pooled["mean"], pooled.measure, strict=True)
+        ]
+    )
+
+
+def _pool(rows: pd.DataFrame, by: Sequence[str], **reductions: Callable[[list[Any]], Any]) -> pd.DataFrame:
+    """The first row of each system that has every place of its group, with these columns reduced."""
+    wanted = rows.groupby(list(by)).place.transform("nunique").to_numpy()
+    groups: Any = rows.groupby([*by, "system"]).indices.values()
+    complete = sorted((each for each in groups if len(each) == wanted[each[0]]), key=itemgetter(0))
+    columns = {name: rows[name].to_numpy(object) for name in reductions}
+    reduced = {
+        name: [reduce(columns[name][each].tolist()) for each in complete]
+        for name, reduce in reductions.items()
+    }
+    return rows.iloc[[each[0] for each in complete]].assign(cells=list(map(len, complete)), **reduced)
