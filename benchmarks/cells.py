@@ -25,10 +25,10 @@ import soundfile
 
 import evalkit
 from evalkit.cli.settings import config_of
-from evalkit.recognizers.kaldi import KaldiRecognizer
-from evalkit.sweep.grid import Scene
+from evalkit.enhancers.enhancer import Enhancer
+from evalkit.sweep.grid import MixedSet
 from evalkit.sweep.plan import plan_run
-from evalkit.sweep.systems import Contender
+from kaldi_bridge.decoding import TrainedDecoder
 from kaldi_bridge.models import GmmModel
 from kaldi_bridge.tables import read_symbols, write_lines
 
@@ -41,28 +41,28 @@ def children_cpu(seconds: dict[str, float], name: str) -> Iterator[None]:
     seconds[name] += after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def write_data(work: Path, scene: Scene, contender: Contender) -> dict[str, str]:
+def write_data(work: Path, speech: MixedSet, enhancer: Enhancer) -> dict[str, str]:
     """The cell's enhanced audio as a data directory. Returns its transcripts."""
-    keys = {each.id: f"{each.speaker}-{each.id}" for each in scene.utterances}
-    spoken = sorted(scene.utterances, key=lambda each: keys[each.id])
+    keys = {each.id: f"{each.speaker}-{each.id}" for each in speech.utterances}
+    spoken = sorted(speech.utterances, key=lambda each: keys[each.id])
     speakers = defaultdict(list)
     for each in spoken:
-        samples = contender.row.enhance(scene.mixer(each), scene.mixer.rate, each.id, scene.name)[0]
-        soundfile.write(work / f"{keys[each.id]}.wav", np.clip(samples, -1, 1), scene.mixer.rate, "PCM_16")
+        samples = enhancer.enhance(speech.mixer(each), speech.mixer.rate, speech.name, each.id).samples
+        soundfile.write(work / f"{keys[each.id]}.wav", np.clip(samples, -1, 1), speech.mixer.rate, "PCM_16")
         speakers[each.speaker].append(keys[each.id])
     write_lines(work / "data/wav.scp", (f"{keys[each.id]} {keys[each.id]}.wav" for each in spoken))
     write_lines(work / "data/utt2spk", (f"{keys[each.id]} {each.speaker}" for each in spoken))
     write_lines(work / "data/spk2utt", (" ".join([name, *own]) for name, own in speakers.items()))
-    write_lines(work / "conf/mfcc.conf", ["--use-energy=false", f"--sample-frequency={scene.mixer.rate}"])
+    write_lines(work / "conf/mfcc.conf", ["--use-energy=false", f"--sample-frequency={speech.mixer.rate}"])
     return {keys[each.id]: each.text.lower() for each in spoken}
 
 
 def with_scripts(
-    checkout: Path, work: Path, recognizers: dict[str, KaldiRecognizer]
+    checkout: Path, work: Path, recognizers: dict[str, TrainedDecoder]
 ) -> dict[str, dict[str, str]]:
     """Each recogniser's hypotheses."""
     first = next(iter(recognizers.values()))
-    programs = first.adaptation.kaldi.program("gmm-est").parent
+    programs = first.kaldi.program("gmm-est").parent
     for name in ("steps", "utils"):
         (work / name).symlink_to(checkout / "egs/wsj/s5" / name)
     path = os.pathsep.join([str(work / "utils"), str(programs), os.environ["PATH"]])
@@ -81,7 +81,7 @@ def with_scripts(
         for file in folder.iterdir():
             (work / name / file.name).symlink_to(file)
 
-    mirror("sat", first.adaptation.gmm.folder)
+    mirror("sat", first.gmm.folder)
     mirror("graph", first.graph.folder)
     run("steps/make_mfcc.sh --nj 1 data && steps/compute_cmvn_stats.sh data")
     run("steps/decode_fmllr.sh --nj 1 --skip-scoring true graph data sat/decode")
@@ -109,7 +109,9 @@ def main() -> None:
     plan = plan_run(config_of(overrides))
     if plan.corpus.folds:
         sys.exit("Take one fold at a time: split=1.")
-    systems = plan.systems.build()
+    (fold,) = plan.folds
+    fold.prepare()
+    decoders = {each.info.name: each.decoder for each in fold.recognizers}
     seconds: dict[str, float] = defaultdict(float)
     theirs = []
     with tempfile.TemporaryDirectory() as folder:
@@ -120,15 +122,15 @@ def main() -> None:
             command = ["evalkit", "run", *overrides, "jobs=1", f"cache={cache}", f"out={out}"]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         ours = pd.read_csv(out / "wer.csv").groupby(["enhancer", "recognizer"], sort=False).wer.mean()
-        for scene in plan.grid.scenes:
-            for contender in systems.contenders:
+        for speech in plan.grid:
+            for enhancer in fold.enhancers:
                 work = Path(tempfile.mkdtemp(dir=folder))
-                references = write_data(work, scene, contender)
-                recognizers = {each.name: each.recognizer for each in contender.listeners}
+                references = write_data(work, speech, enhancer)
+                recognizers = {name: decoders[name] for name in enhancer.recognizers}
                 with children_cpu(seconds, "scripts"):
-                    heard = with_scripts(checkout, work, recognizers)  # type: ignore[arg-type]
+                    heard = with_scripts(checkout, work, recognizers)
                 for name, hypotheses in heard.items():
-                    theirs.append((contender.row.info.name, name, evalkit.score(references, hypotheses).wer))
+                    theirs.append((enhancer.info.name, name, evalkit.score(references, hypotheses).wer))
     scripts = (
         pd.DataFrame(theirs, columns=["enhancer", "recognizer", "wer"])
         .groupby(["enhancer", "recognizer"])
@@ -136,7 +138,7 @@ def main() -> None:
     )
     table = pd.DataFrame({"evalkit": ours, "scripts": scripts.mean()})
     print(f"Mean WER (%) over the cells\n{table.assign(difference=table.evalkit - table.scripts).round(2)}")
-    cells = len(plan.grid.scenes) * len(systems.contenders)
+    cells = len(plan.grid) * len(fold.enhancers)
     print(
         f"CPU seconds a cell, over {cells} cells: evalkit {seconds['evalkit'] / cells:.2f}, "
         f"scripts {seconds['scripts'] / cells:.2f}; ratio {seconds['scripts'] / seconds['evalkit']:.2f}"

@@ -18,7 +18,6 @@ from speexdsp_ns import NoiseSuppression
 
 import evalkit
 from evalkit.config.presets import preset_files, read_yaml
-from evalkit.enhancers.protocol import Trainable
 from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.samples import INT16_SCALE, Samples
 
@@ -54,8 +53,8 @@ def peers(samples: Samples, rate: int) -> dict[str, Callable[[], object]]:
 
 def parameters_for(name: str, rate: int, folder: Path) -> dict[str, str]:
     # Speed does not depend on how long a network was trained.
-    enhancer = resolve_enhancer({"name": name, "network": {"steps": 20}} if name == "best" else name).enhancer
-    if not isinstance(enhancer, Trainable) or enhancer.training_settings is None:
+    enhancer = resolve_enhancer({"name": name, "network": {"steps": 20}} if name == "best" else name).waveform
+    if enhancer.training_settings is None:
         return {}
     enhancer.train([voiced_bursts(60, rate)], rate, 0, folder / name)
     return {"model": str(folder / name)}

@@ -22,12 +22,10 @@ import soundfile
 import evalkit
 from evalkit.audio.io import read_audio
 from evalkit.audio.resample import resample
-from evalkit.recognizers.experiment import ExperimentSettings, open_experiment
-from evalkit.recognizers.protocol import Speech
 from evalkit.schema import parse
 from evalkit.storage.digests import generator
 from kaldi_bridge import Kaldi, find_kaldi
-from kaldi_bridge.experiment import Experiment
+from kaldi_bridge.experiment import Experiment, ExperimentSettings, load_experiment
 from kaldi_bridge.experiment.gmm import Gmm
 from kaldi_bridge.experiment.nnet1 import Nnet1
 from kaldi_bridge.experiment.nnet3 import Nnet3
@@ -152,7 +150,7 @@ def undithered(model: str, kaldi: Kaldi, rate: int, config: Path) -> ExperimentS
     settings = parse(
         ExperimentSettings, dict(x.split("=", 1) for x in [f"directory={directory}", *pairs]), model
     )
-    original = Path(open_experiment(settings, kaldi, rate).experiment.mfcc.options.source)
+    original = Path(load_experiment(kaldi, settings, rate).mfcc.options.source)
     config.write_text(f"{read_small_file(original)}\n--dither=0\n")
     return dataclasses.replace(settings, mfcc_config=config)
 
@@ -190,13 +188,13 @@ def main() -> None:
             samples, rate = write_condition(recipe, arguments.data, work, noise, snr_db)
             for model in arguments.models:
                 settings = undithered(model, kaldi, rate, work / "mfcc.conf")
-                recognizer = open_experiment(settings, kaldi, rate)
+                experiment, scratch = load_experiment(kaldi, settings, rate), work / "scratch"
                 start = cpu_seconds()
-                theirs = Scripts(recipe, work).transcribe(recognizer.experiment, settings)
+                theirs = Scripts(recipe, work).transcribe(experiment, settings)
                 middle = cpu_seconds()
-                heard = recognizer.recognize(Speech(rate, samples, speakers, work / "scratch"))
+                heard = experiment.decode(experiment.prepare(samples, speakers, scratch), speakers, scratch)
                 times = f"{middle - start:.1f} | {cpu_seconds() - middle:.1f}"
-                ours = {name: transcript.text for name, transcript in heard.items()}
+                ours = {name: " ".join(word.text for word in words) for name, words in heard.items()}
                 wers = [evalkit.score(references, words).wer for words in (theirs, ours)]
                 differing = sum(theirs.get(name) != ours.get(name) for name in references)
                 worst = max(worst, abs(wers[0] - wers[1]))

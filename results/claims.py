@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from evalkit.report.outcomes import CDR, Place
-from evalkit.report.prediction import spearman
 from scipy import stats
 
 from evalkit.measures.significance import ALPHA, Tally, compare, holm, pool
-from evalkit.report.results import Results, load_results
+from evalkit.report.results import load_results
 from evalkit.report.wording import number, span
+from evalkit.results.prediction import spearman
 from evalkit.results.records import Cell
+from evalkit.results.results import Results
 from evalkit.results.store import read_cells, read_run
 
 HERE = Path(__file__).parent
@@ -43,17 +43,14 @@ def decide(low: float, high: float, bar: float = 0) -> str:
     return "holds" if low > bar else "**fails**" if high < bar else "undecided"
 
 
-def counts(
-    run: str, enhancer: str, by: str = "", where: Callable[[Place], bool] = lambda place: True
-) -> Tally:
-    """Pooled over the noisy places, and over the recognisers unless `by` names one."""
-    results = load(run)
-    system = next(each for each in results.systems if each.info.name == enhancer)
-    places = [place for place in results.places if place.noisy and where(place)]
-    tallies = [results.tally(system, each, places) for each in results.recognizers if by in ("", each.name)]
-    if not all(tallies):
+def counts(run: str, enhancer: str, by: str = "", where: str = "noisy") -> Tally:
+    """Pooled over the noisy conditions that meet `where`, and over the recognisers unless `by` is one."""
+    scores = load(run).scores.query(f"noisy and ({where})")
+    scores = scores[scores.recognizer == by] if by else scores
+    own = scores[scores.enhancer == enhancer]
+    if len(own) < scores.place.nunique() * scores.recognizer.nunique():
         raise ValueError(f"{run} lacks cells of {enhancer}.")
-    return pool([each for each in tallies if each])
+    return pool(own.tally.tolist())
 
 
 def fewer(ours: Tally, theirs: Tally, bar: float = 0) -> Finding:
@@ -64,18 +61,13 @@ def fewer(ours: Tally, theirs: Tally, bar: float = 0) -> Finding:
 
 
 def beats(run: str, winner: str, loser: str, noises: Sequence[str] = ()) -> Finding:
-    def where(place: Place) -> bool:
-        return not noises or place.condition.noise in noises
-
+    where = f"noise in {list(noises)}" if noises else "noisy"
     return fewer(counts(run, winner, where=where), counts(run, loser, where=where))
 
 
 def rivals_etsi(run: str) -> Finding:
     """With sMBR at 0 and 10 dB, which the blind run and the other both have."""
-    both = (
-        counts(run, name, "smbr", lambda place: place.condition.snr_db in (0, 10))
-        for name in ("mbeta_pro", "etsi")
-    )
+    both = (counts(run, name, "smbr", "snr_db in [0, 10]") for name in ("mbeta_pro", "etsi"))
     return fewer(next(both), next(both), -RIVAL_MARGIN)
 
 
@@ -100,26 +92,24 @@ def with_interval(values: Sequence[float]) -> tuple[str, float, float]:
 
 def ranking_changes(run: str) -> Finding:
     """It holds if some pair of systems is in significantly opposite order for two decoders."""
-    names = [system.info.name for system in load(run).systems]
+    names = [info.name for info in load(run).systems.values()]
     gmm, smbr = ([counts(run, name, by) for name in names] for by in ("gmm", "smbr"))
     p_values = []
     for first, second in itertools.combinations(range(len(names)), 2):
         one, other = (compare(each[first], each[second]) for each in (gmm, smbr))
         p_values.append(max(one.p, other.p) if one.reduction * other.reduction < 0 else 1.0)
     reversals, sure = sum(p < 1 for p in p_values), int((holm(p_values) < ALPHA).sum())
-    columns = zip(resampled_rates(gmm).T, resampled_rates(smbr).T, strict=True)
-    agreement = with_interval([spearman(*pair) for pair in columns])[0]
+    agreement = with_interval(spearman(resampled_rates(gmm).T, resampled_rates(smbr).T).tolist())[0]
     figure = f"GMM and sMBR: ρ = {agreement}; {reversals} of {len(p_values)} pairs swap, {sure} significantly"
     return Finding(figure, "holds" if sure else "undecided")
 
 
 def distortion_predicts(run: str) -> Finding:
     results, within = load(run), []
-    for place in results.places:
-        cells = [each for _, each in results.cells if each.place == place and CDR in each.measures]
-        ratios = np.array([each.measures[CDR].value for each in cells])
-        rates = resampled_rates([pool([score.tally for score in each.scores.values()]) for each in cells])
-        within.append([spearman(ratios, column) for column in rates.T])
+    for place, cells in results.means.query("measure == 'cdr'").groupby("place"):
+        scores = results.scores[results.scores.place == place]
+        rates = resampled_rates([pool(scores.tally[scores.system == each].tolist()) for each in cells.system])
+        within.append(spearman(np.broadcast_to(cells["mean"], rates.T.shape), rates.T))
     figure, low, high = with_interval(np.nanmean(within, axis=0).tolist())
     return Finding(f"ρ among the systems of a condition = {figure}", decide(low, high))
 

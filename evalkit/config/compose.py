@@ -30,6 +30,7 @@ _GIVING_WAY = {
     "sets": {"noises", "channels"},
     "only": {"enhancers", "recognizers"},
 }
+_OWN_CONFIGS = "evalkit.conf"
 _HYDRAS_RESOLVERS = ("now", "hydra", "python_version")
 
 
@@ -41,7 +42,7 @@ def compose(settings: Settings, config_dirs: Sequence[Path] = (), config_name: s
     layers = _with_recipe(_spelled_out(settings))
     choices = {key: value for layer in layers for key, value in layer.items() if _is_group(key, config_dirs)}
     try:
-        with _own_hydra():
+        with _own_hydra(_primary_folder(config_name, config_dirs)):
             tree = _compose_groups(choices, config_dirs, config_name)
             for layer in layers:
                 tree = _changed(tree, {key: value for key, value in layer.items() if key not in choices})
@@ -89,14 +90,25 @@ def _is_group(key: str, config_dirs: Sequence[Path]) -> bool:
     return key in _GROUPS or (not is_setting and any((folder / key).is_dir() for folder in config_dirs))
 
 
+def _primary_folder(config_name: str, config_dirs: Sequence[Path]) -> Path | None:
+    """Hydra looks for the primary config in one place alone. None stands for evalkit's own."""
+    name = config_name if config_name.endswith(".yaml") else f"{config_name}.yaml"
+    holders = (folder.absolute() for folder in config_dirs if (folder / name).is_file())
+    return None if config_name == "config" else next(holders, None)
+
+
 @contextlib.contextmanager
-def _own_hydra() -> Iterator[None]:
+def _own_hydra(folder: Path | None) -> Iterator[None]:
     """Hydra's state is process-wide, and a user's own Hydra program may hold it."""
     theirs, base = GlobalHydra.instance().hydra, VersionBase.instance().getbase()
     added = [name for name in _HYDRAS_RESOLVERS if not OmegaConf.has_resolver(name)]
     GlobalHydra.instance().clear()
     try:
-        with hydra.initialize_config_module("evalkit.conf", version_base="1.3"):
+        with (
+            hydra.initialize_config_dir(str(folder), version_base="1.3")
+            if folder
+            else hydra.initialize_config_module(_OWN_CONFIGS, version_base="1.3")
+        ):
             yield
     finally:
         GlobalHydra.instance().hydra, VersionBase.instance().version_base = theirs, base
@@ -105,9 +117,8 @@ def _own_hydra() -> Iterator[None]:
 
 
 def _compose_groups(choices: Settings, config_dirs: Sequence[Path], config_name: str) -> Any:
-    overrides = [
-        f"hydra.searchpath=[{','.join(quoted(f'file://{each.absolute()}') for each in config_dirs)}]"
-    ]
+    places = [f"pkg://{_OWN_CONFIGS}", *(f"file://{each.absolute()}" for each in config_dirs)]
+    overrides = [f"hydra.searchpath=[{','.join(map(quoted, places))}]"]
     for key, choice in choices.items():
         group = _GROUPS.get(key, key)
         if choice is None:

@@ -87,7 +87,7 @@ class Selection:
         rows = self.rows.assign(**{name: "" for name in _POSITION if name not in self.rows})
         pooled = pool_accuracies(rows, _POSITION) if accuracy else self.having(rows).pooled(*_POSITION)
         found = {(each.block, each.group, each.column, each.system): each for each in records(pooled)}
-        held = dict.fromkeys(rows[_POSITION].to_numpy(object))
+        held = dict.fromkeys(rows[_POSITION].itertuples(index=False, name=None))
         labels = {str(block): self.having(part).labels() for block, part in rows.groupby("block")}
         entries = []
         for (group, column), block in itertools.product(dict.fromkeys(key[1:] for key in held), labels):

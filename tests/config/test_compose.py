@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit.config.compose import changes_of, compose, config_text
+from evalkit.config.compose import compose, config_text
 from evalkit.config.models import Models
 from evalkit.config.overrides import parse_overrides
 from evalkit.config.presets import preset_files
@@ -51,7 +51,7 @@ def test_the_paper_preset_has_the_papers_sizes():
 @given(st.text("ab 1,'\"()é=[]\\:", min_size=1))
 def test_a_path_is_taken_as_typed(text):
     path = f"/x{text}"
-    assert parse_overrides([f"out={path}"])[0][0].value == path
+    assert parse_overrides([f"out={path}"]) == [{"out": path}]
 
 
 @pytest.mark.parametrize(
@@ -115,5 +115,5 @@ def test_python_values_are_accepted():
         "snrs": np.arange(2),
         "enhancers": [abs],
     }
-    composed = compose(changes_of(settings))
+    composed = compose(settings)
     assert (composed.corpus["root"], composed.snrs, composed.enhancers) == ("t.csv", (0, 1), (abs,))

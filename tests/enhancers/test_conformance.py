@@ -21,7 +21,7 @@ NAMES = [
 @pytest.mark.parametrize("rate", [8000, 16000])
 @pytest.mark.parametrize("name", NAMES)
 def test_conformance(prior, name, rate):
-    enhancer = resolve_enhancer(name).enhancer
+    enhancer = resolve_enhancer(name).waveform
     model = {"model": str(prior(rate))} if getattr(enhancer, "training_settings", None) else {}
     enhance = functools.partial(evalkit.enhance, enhancer=name, **model)
     check_enhancer(enhance, rates=[rate])

@@ -1,21 +1,22 @@
-import pytest
-from evalkit.sweep.rows import plan_row
+from types import SimpleNamespace
 
-from evalkit.config.compose import compose
+import pytest
+
+from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.errors import EvalkitError
 
 
-def row(spec):
-    return plan_row(spec, compose([]))
+def check(spec, rate):
+    resolve_enhancer(spec).check(SimpleNamespace(rate=rate, enhancer_noises={}), rate)
 
 
 @pytest.mark.parametrize("name", ["lsa_gmm", "best"])
 def test_a_trained_model_names_its_one_rate(prior, name):
-    trained = row({"name": name, "model": str(prior(8000))})
-    trained.check_rate(8000)
-    row(name).check_rate(16000)
+    trained = {"name": name, "model": str(prior(8000))}
+    check(trained, 8000)
+    check(name, 16000)
     with pytest.raises(EvalkitError, match=rf"enhancer .*{name}.* trained at 8000 Hz.* rate=8000"):
-        trained.check_rate(16000)
+        check(trained, 16000)
 
 
 @pytest.mark.parametrize(
@@ -23,7 +24,7 @@ def test_a_trained_model_names_its_one_rate(prior, name):
     [("mbeta", 44100, "rate=16000"), ("etsi", 4000, "from 8000"), ("lsa", 96000, "to 48000")],
 )
 def test_a_rate_out_of_range_is_refused(name, rate, remedy):
-    row(name).check_rate(16000)
-    row("noisy").check_rate(rate)
+    check(name, 16000)
+    check("noisy", rate)
     with pytest.raises(EvalkitError, match=f"enhancer {name}: .*{remedy}"):
-        row(name).check_rate(rate)
+        check(name, rate)

@@ -1,4 +1,3 @@
-import dataclasses
 import math
 import sys
 
@@ -12,9 +11,10 @@ from threadpoolctl import threadpool_limits
 from evalkit import EvalkitError, mix
 from evalkit.audio.resample import resample
 from evalkit.measures.means import mean_of
-from evalkit.measures.signal_quality import MEASURES, measure, require_measures
+from evalkit.measures.signal_quality import MEASURES, built_in, measure
 
-BUILT_IN = [name for name in MEASURES if name != "pesq"]
+BUILT_IN = [name for name in MEASURES if name not in ("cdr", "pesq")]
+SAR = MEASURES["sar"].info
 NOISE = np.random.default_rng(0).normal(0, 0.1, 50000)
 
 
@@ -115,12 +115,12 @@ def test_one_perfect_frame_does_not_make_segmental_snr_infinite():
 def test_muting_an_utterance_never_raises_a_mean(values, data):
     index = data.draw(st.integers(0, len(values) - 1))
     muted = [-90.0 if at == index and value is not None else value for at, value in enumerate(values)]
-    assert not mean_of("sar", muted).value > mean_of("sar", values).value + 1e-9
+    assert not mean_of(SAR, muted).mean > mean_of(SAR, values).mean + 1e-9
 
 
 def test_an_untouched_utterance_counts_as_the_highest_of_the_others():
-    assert dataclasses.astuple(mean_of("sar", [None, -90.0, 10.0, 20.0, math.inf])) == (-10, 1, 1, 1)
-    assert mean_of("sar", [None, math.inf]).value == math.inf
+    assert mean_of(SAR, [None, -90.0, 10.0, 20.0, math.inf]) == (-10, 1, 1, 1)
+    assert mean_of(SAR, [None, math.inf]).mean == math.inf
 
 
 def test_values_do_not_depend_on_blas_threads(mixture):
@@ -133,9 +133,9 @@ def test_values_do_not_depend_on_blas_threads(mixture):
 
 def test_bad_requests_are_refused(monkeypatch):
     with pytest.raises(EvalkitError, match="Did you mean 'si_sdr'"):
-        require_measures(["sisdr"])
+        built_in("sisdr")
     with pytest.raises(EvalkitError, match="9 samples"):
         measure(["si_sdr"], NOISE[:9], NOISE, None, 8000)
     monkeypatch.setitem(sys.modules, "pesq", None)
     with pytest.raises(EvalkitError, match=r"install '.\[pesq\]"):
-        require_measures(["pesq"])
+        built_in("pesq")

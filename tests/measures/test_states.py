@@ -6,7 +6,7 @@ from scipy import integrate, stats
 
 from evalkit.features.es201108 import es201108
 from evalkit.measures.signal_quality import measure
-from evalkit.measures.states import add_utterance, expected_likelihood, pooled, summarize_states
+from evalkit.measures.states import expected_likelihood, pooled, state_sums, summarize_states
 
 
 @given(st.floats(-4, 4), st.floats(0.1, 5))
@@ -25,10 +25,8 @@ def test_statistics_are_those_of_the_frames_in_each_state():
     clean = random.normal(0, 0.1, (2, 8000))
     processed = clean + np.cumsum(random.normal(0, 0.02, (2, 8000)), axis=1)
     stays = [("a.1", 3, 20), ("b.1", 23, 2), ("a.1", 40, 10), ("c.1", 60, 30)]
-    sums = {"x": {}, "y": {}}
-    for speaker, own in enumerate(sums.values()):
-        add_utterance(own, stays, processed[speaker], clean[speaker], 8000)
-    found = summarize_states(sums)
+    sums = [state_sums(stays, *pair, 8000) for pair in zip(processed, clean, strict=True)]
+    found = summarize_states(["x", "y"], sums)
     assert (found.names, found.frames) == (["a.1", "c.1"], [60, 60])
     for audio, means, deviations in [
         (clean, found.clean_means, found.clean_deviations),
@@ -40,11 +38,10 @@ def test_statistics_are_those_of_the_frames_in_each_state():
 
 
 def test_unchanged_speech_has_a_likelihood_of_one_and_silence_has_no_statistics():
-    speech, sums, silent = np.random.default_rng(0).normal(0, 0.1, 8000), {}, {}
-    add_utterance(sums, [("a.1", 0, 50)], speech, speech, 8000)
-    assert (pooled(summarize_states({"x": sums}))["likelihood"] == 1).all()
-    add_utterance(silent, [("a.1", 0, 50)], speech, np.zeros(8000), 8000)
-    assert summarize_states({"x": silent}) is None
+    speech = np.random.default_rng(0).normal(0, 0.1, 8000)
+    same, silent = (state_sums([("a.1", 0, 50)], each, speech, 8000) for each in (speech, np.zeros(8000)))
+    assert (pooled(summarize_states(["x"], [same]))["likelihood"] == 1).all()
+    assert summarize_states(["x"], [silent]) is None
 
 
 def test_halving_the_noise_gains_six_decibels():

@@ -4,14 +4,14 @@ import csv
 
 import pytest
 import soundfile
-from evalkit.report.papers.exhibits import LAYOUTS, exhibits
 
 import evalkit
-from evalkit.config.compose import changes_of, compose
+from evalkit.config.compose import compose
 from evalkit.config.recipes import RECIPES, recipe_files
 from evalkit.errors import EvalkitError
 from evalkit.mixing.generated import GENERATED_NOISES, generate_noise
 from evalkit.report.results import load_results
+from evalkit.report.sections.paper import LAYOUTS, build
 from evalkit.report.table import Table, to_latex, to_markdown
 from tests.sweep_fixtures import TINY
 
@@ -45,10 +45,9 @@ def recipe(data, cache, tmp_path):
     def run(name, **changes):
         small = {"corpus": "demo", "data": data, "cache": cache, "models": TINY, "limit": 3, "examples": 0}
         result = evalkit.run(recipe=name, out=tmp_path / "out", **{**small, "jobs": 1, **changes})
-        shown = exhibits(load_results([result.out]))
+        shown = [item.exhibit for item in build(load_results([result.out]))]
         for each in shown:
-            heading = each if isinstance(each, Table) else each.heading
-            assert "synthetic" in heading.context or "no speech" in heading.context
+            assert "synthetic" in each.heading.context or "no speech" in each.heading.context
         tables = [each for each in shown if isinstance(each, Table)]
         return result, tables, [each for each in shown if each not in tables]
 
@@ -56,7 +55,7 @@ def recipe(data, cache, tmp_path):
 
 
 def config(**settings):
-    return compose(changes_of(settings))
+    return compose(settings)
 
 
 def test_every_recipe_has_a_layout_and_a_valid_config():

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 from evalkit.errors import EvalkitError
-from evalkit.recognizers.experiment import ExperimentSettings, open_experiment
 from evalkit.recognizers.protocol import Speech
-from evalkit.schema import parse
 from kaldi_bridge.experiment.gmm import Fmllr
 from kaldi_bridge.runner import Runner
 from tests.kaldi_bridge.experiment.toy_recipe import MFCC_CONFIG, RATE, build_recipe, sing
+from tests.recognizers.building import recognizer_of
 
 SAMPLES, TEXTS, STARTS = sing("new singer", 6, 100)
 
@@ -35,10 +34,8 @@ def speech(tmp_path):
     return Speech(RATE, SAMPLES, dict.fromkeys(SAMPLES, "new singer"), tmp_path)
 
 
-def opened(kaldi, directory, rate=RATE, **settings):
-    return open_experiment(
-        parse(ExperimentSettings, {"directory": directory, **settings}, "test"), kaldi, rate
-    )
+def opened(directory, rate=RATE, **settings):
+    return recognizer_of({"name": "kaldi", "directory": str(directory), **settings}, rate=rate)
 
 
 def snapshot(folder):
@@ -56,12 +53,12 @@ def snapshot(folder):
         ("chain_iv", "8 MFCC + CMN + i-vectors"),
     ],
 )
-def test_each_kind_needs_only_its_directory_and_leaves_it_untouched(kaldi, recipe, speech, name, front_end):
+def test_each_kind_needs_only_its_directory_and_leaves_it_untouched(recipe, speech, name, front_end):
     before = snapshot(recipe)
-    recognizer = pickle.loads(pickle.dumps(opened(kaldi, recipe / "exp" / name)))
+    recognizer = pickle.loads(pickle.dumps(opened(recipe / "exp" / name)))
     heard = recognizer.recognize(speech, timed=True)
-    assert recognizer.front_end == front_end
-    assert {"abc", "dé"} <= recognizer.vocabulary
+    assert recognizer.info.front_end == front_end
+    assert {"abc", "dé"} <= recognizer.decoder.vocabulary
     assert {name: list(transcript.words) for name, transcript in heard.items()} == TEXTS
     # A word's first phone may take in the pause before it.
     for name, transcript in heard.items():
@@ -69,50 +66,50 @@ def test_each_kind_needs_only_its_directory_and_leaves_it_untouched(kaldi, recip
     assert snapshot(recipe) == before
 
 
-def test_a_gmm_and_its_network_share_the_fmllr_pass(kaldi, recipe, speech, monkeypatch):
-    recognizers = [opened(kaldi, recipe / "exp" / name) for name in ("sat", "dnn")]
+def test_a_gmm_and_its_network_share_the_fmllr_pass(recipe, speech, monkeypatch):
+    recognizers = [opened(recipe / "exp" / name) for name in ("sat", "dnn")]
     passes, adapt = [], Fmllr.adapt
     monkeypatch.setattr(Fmllr, "adapt", lambda *arguments: passes.append(1) or adapt(*arguments))
     assert recognizers[0].recognize(speech) == recognizers[1].recognize(speech)
     assert len(passes) == 1
 
 
-def test_a_speaker_is_not_affected_by_others_or_by_audio_without_frames(kaldi, recipe, speech, caplog):
-    recognizer = opened(kaldi, recipe / "exp/sat")
+def test_a_speaker_is_not_affected_by_others_or_by_audio_without_frames(recipe, speech, caplog):
+    recognizer = opened(recipe / "exp/sat")
     others = {"blip": np.zeros(50), "none": np.zeros(0), "mute": np.zeros(4000), **sing("another", 1, 7)[0]}
     speakers = {**speech.speakers, **{name: name for name in others}}
     crowd = Speech(RATE, others | SAMPLES, speakers, speech.scratch)
     assert recognizer.recognize(crowd).keys() == speakers.keys() - {"blip", "none"}
     assert "blip, none" in caplog.text
-    for name, features in recognizer.features(speech).items():
-        assert np.array_equal(features, recognizer.features(crowd)[name])
+    for name, features in recognizer.prepared(speech).items():
+        assert np.array_equal(features, recognizer.prepared(crowd)[name])
 
 
-def test_a_speaker_with_little_speech_gets_the_unadapted_model(kaldi, recipe, copy, speech):
+def test_a_speaker_with_little_speech_gets_the_unadapted_model(recipe, copy, speech):
     alone = dataclasses.replace(speech, speakers={name: name for name in SAMPLES})
-    heard = opened(kaldi, recipe / "exp/sat").recognize(alone, timed=True)
+    heard = opened(recipe / "exp/sat").recognize(alone, timed=True)
     (copy / "exp/sat/final.alimdl").rename("exp/sat/final.mdl")
-    assert heard == opened(kaldi, "exp/sat").recognize(dataclasses.replace(alone, _shared={}), timed=True)
+    assert heard == opened("exp/sat").recognize(dataclasses.replace(alone, _shared={}), timed=True)
 
 
-def test_a_feature_enhancer_acts_on_fmllr_features_only(kaldi, recipe, speech):
+def test_a_feature_enhancer_acts_on_fmllr_features_only(recipe, speech):
     first = next(iter(SAMPLES))
     echo = dataclasses.replace(speech, feature_enhancer=lambda given: dict.fromkeys(given, given[first]))
     for name in ("sat", "dnn"):
-        heard = opened(kaldi, recipe / "exp" / name).recognize(echo)
+        heard = opened(recipe / "exp" / name).recognize(echo)
         assert {transcript.words for transcript in heard.values()} == {tuple(TEXTS[first])}
     with pytest.raises(EvalkitError, match="acts on fMLLR features"):
-        opened(kaldi, recipe / "exp/lda").recognize(echo)
+        opened(recipe / "exp/lda").recognize(echo)
 
 
-def test_the_fingerprint_follows_contents_and_settings_but_not_places(kaldi, recipe, copy):
-    original = opened(kaldi, recipe / "exp/lda").fingerprint
-    assert opened(kaldi, "exp/lda").fingerprint == original
-    changed = [opened(kaldi, "exp/lda", lm_weight=9).fingerprint]
+def test_the_fingerprint_follows_contents_and_settings_but_not_places(recipe, copy):
+    original = opened(recipe / "exp/lda").info.fingerprint
+    assert opened("exp/lda").info.fingerprint == original
+    changed = [opened("exp/lda", lm_weight=9).info.fingerprint]
     (copy / "conf/mfcc.conf").write_text(MFCC_CONFIG + "--low-freq=60\n")
-    changed.append(opened(kaldi, "exp/lda").fingerprint)
+    changed.append(opened("exp/lda").info.fingerprint)
     shutil.copyfile("exp/sat/final.mdl", "exp/lda/final.mdl")
-    changed.append(opened(kaldi, "exp/lda").fingerprint)
+    changed.append(opened("exp/lda").info.fingerprint)
     assert len({original, *changed}) == 4
 
 
@@ -130,9 +127,9 @@ def test_the_fingerprint_follows_contents_and_settings_but_not_places(kaldi, rec
         ("chain", {"transforms": "exp/sat"}, "takes no fMLLR features"),
     ],
 )
-def test_settings_that_do_not_fit_are_refused(kaldi, copy, name, settings, message):
+def test_settings_that_do_not_fit_are_refused(copy, name, settings, message):
     with pytest.raises(EvalkitError, match=message):
-        opened(kaldi, f"exp/{name}", **settings)
+        opened(f"exp/{name}", **settings)
 
 
 @pytest.mark.parametrize(
@@ -154,23 +151,23 @@ def test_settings_that_do_not_fit_are_refused(kaldi, copy, name, settings, messa
         ("chain_iv", "exp/extractor/final.dubm", None, "lacks final.dubm"),
     ],
 )
-def test_a_damaged_or_ambiguous_recipe_is_refused(kaldi, copy, name, file, content, message):
+def test_a_damaged_or_ambiguous_recipe_is_refused(copy, name, file, content, message):
     (copy / file).unlink(missing_ok=True)
     if content is not None:
         (copy / file).parent.mkdir(exist_ok=True)
         (copy / file).write_text(content)
     with pytest.raises(EvalkitError, match=message):
-        opened(kaldi, f"exp/{name}")
+        opened(f"exp/{name}")
 
 
-def test_another_extractor_is_refused(kaldi, copy):
+def test_another_extractor_is_refused(copy):
     (copy / "exp/extractor/final.ie.id").unlink()
     with pytest.raises(EvalkitError, match="trained with another i-vector extractor"):
-        opened(kaldi, "exp/chain_iv", ivector_extractor="exp/extractor")
+        opened("exp/chain_iv", ivector_extractor="exp/extractor")
 
 
 def test_the_graph_of_another_tree_is_refused_without_its_num_pdfs(kaldi, copy):
     runner = Runner(kaldi, copy / "exp", "Making monophones")
     runner.run("mono", "gmm-init-mono sat/language/topo 8 lda/final.mdl lda/tree")
     with pytest.raises(EvalkitError, match="its paths do not spell its words"):
-        opened(kaldi, "exp/lda", graph="exp/sat/graph")
+        opened("exp/lda", graph="exp/sat/graph")

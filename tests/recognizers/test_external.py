@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from evalkit.errors import EvalkitError
-from evalkit.recognizers.external import ExternalRecognizer
 from evalkit.recognizers.protocol import Speech
-from evalkit.schema import parse
+from tests.recognizers.building import recognizer_of
 
 SPEECH = Speech(8000, {"u1": np.zeros(800), "u2": np.zeros(400)}, {"u1": "s", "u2": "s"}, Path())
 
@@ -19,7 +18,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def recognizer(**settings):
-    return parse(ExternalRecognizer, settings, "test")
+    return recognizer_of(settings)
 
 
 def heard(**settings):
@@ -27,7 +26,7 @@ def heard(**settings):
 
 
 def test_functions_and_commands():
-    assert heard(function=lambda x, rate: f" {len(x)}\n{rate}", rate=16000) == ["1600 16000", "800 16000"]
+    assert heard(name=lambda x, rate: f" {len(x)}\n{rate}", rate=16000) == ["1600 16000", "800 16000"]
     assert heard(command=["sh", "-c", 'echo noise >&2; wc -c < "$0"', "{input}"]) == ["1644", "844"]
     assert (
         heard(command=["sh", "-c", 'echo noise; echo {rate} > "$1"', "{input}", "{output}"]) == ["8000"] * 2
@@ -36,12 +35,12 @@ def test_functions_and_commands():
 
 def test_failures_name_the_utterance():
     with pytest.raises(EvalkitError, match="utterance u1: returned a dict"):
-        heard(function=lambda x, rate: {"text": "yes"})
+        heard(name=lambda x, rate: {"text": "yes"})
 
 
 def test_an_enhancer_of_features_is_not_silently_skipped():
     with pytest.raises(EvalkitError, match="only waveforms"):
-        recognizer(function=lambda x, rate: "", rate=8000).recognize(replace(SPEECH, feature_enhancer=dict))
+        recognizer(name=lambda x, rate: "", rate=8000).recognize(replace(SPEECH, feature_enhancer=dict))
 
 
 def test_results_are_reused_only_when_all_dependencies_are_known_and_unchanged():
@@ -49,12 +48,12 @@ def test_results_are_reused_only_when_all_dependencies_are_known_and_unchanged()
     Path("words.py").write_text("WORD = 'a'\n")
     Path("model").mkdir()
     Path("model/weights").write_text("1")
-    unknown = recognizer(target="mine.py:transcribe")
-    assert pickle.loads(pickle.dumps(unknown)).fingerprint == unknown.fingerprint
-    assert recognizer(target="mine.py:transcribe").fingerprint != unknown.fingerprint
+    unknown = recognizer(name="mine.py:transcribe")
+    assert pickle.loads(pickle.dumps(unknown)).info.fingerprint == unknown.info.fingerprint
+    assert recognizer(name="mine.py:transcribe").info.fingerprint != unknown.info.fingerprint
 
     def fingerprint():
-        return recognizer(target="mine.py:transcribe", depends_on=["model"]).fingerprint
+        return recognizer(name="mine.py:transcribe", depends_on=["model"]).info.fingerprint
 
     seen = [fingerprint()]
     assert fingerprint() == seen[0]

@@ -4,23 +4,27 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from evalkit.recognizers.huggingface import HuggingFaceRecognizer
 
 import evalkit
 from evalkit.audio.source import AudioSource
 from evalkit.errors import EvalkitError
+from evalkit.recognizers.hf_settings import HuggingFaceSettings
 from evalkit.recognizers.protocol import Speech
+from tests.recognizers.building import recognizer_of
 
 needs_extra = pytest.mark.skipif(not importlib.util.find_spec("transformers"), reason="needs the hf extra")
 
 
+def opened(model):
+    return recognizer_of({"name": "hf", "model": model})
+
+
 def from_hub(name):
-    recognizer = HuggingFaceRecognizer(name)
     try:
-        _ = recognizer.source
+        _ = HuggingFaceSettings(name).source
     except EvalkitError as error:
         pytest.skip(str(error))
-    return recognizer
+    return opened(name)
 
 
 def texts(recognizer, **samples):
@@ -35,7 +39,7 @@ def an4(real_data, id):
 def test_without_the_extra_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(EvalkitError, match=r"install '.\[hf\]"):
-        HuggingFaceRecognizer("openai/whisper-tiny").check()
+        opened("openai/whisper-tiny")
 
 
 @needs_extra
@@ -59,9 +63,9 @@ def test_ctc_does_not_depend_on_the_other_utterances(real_data):
 def test_a_folder_is_known_by_its_weights_and_its_code_never_runs(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}')
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
-    before = HuggingFaceRecognizer(str(tmp_path)).fingerprint
+    before = HuggingFaceSettings(str(tmp_path)).fingerprint
     (tmp_path / "model.safetensors").write_text("new")
-    assert HuggingFaceRecognizer(str(tmp_path)).fingerprint != before
+    assert HuggingFaceSettings(str(tmp_path)).fingerprint != before
     with pytest.raises(EvalkitError, match="Cannot load"):
-        HuggingFaceRecognizer(str(tmp_path)).check()
+        opened(str(tmp_path))
     assert not (tmp_path / "ran").exists()

@@ -5,9 +5,11 @@ import dataclasses
 import numpy as np
 
 from evalkit.audio.io import write_audio
+from evalkit.measures.sums import DistortionSums
 from evalkit.measures.word_errors import count_errors
+from evalkit.mixing.conditions import Condition
 from evalkit.results import records, store
-from evalkit.results.records import Condition, EnhancerInfo, RecognizerInfo
+from evalkit.results.records import EnhancerInfo, RecognizerInfo
 from evalkit.storage.digests import digest, generator
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
@@ -21,7 +23,7 @@ def enhancer(name, factor=1.0, **fields):
     return EnhancerInfo(name, fields.pop("label", name), parameters={"factor": factor}, **fields)
 
 
-NOISY, GOOD, BAD = enhancer("noisy"), enhancer("good", 0.5), enhancer("bad", 1.6)
+NOISY, GOOD, BAD = enhancer("noisy", kind="identity"), enhancer("good", 0.5), enhancer("bad", 1.6)
 
 
 def conditions(noises=("white", "f16"), snrs=(10, 0), clean=True, **fields):
@@ -60,7 +62,6 @@ def make_cell(info, condition, *, test_set="test", recognizers=(GMM,), speakers=
         [speaker for speaker, _ in ids],
         [" ".join(words) for words in references],
         recognitions,
-        records.Distortion([chance * factor * (8 + index) for index in range(12)], [10.0] * 12, 1000),
         {
             "si_sdr": (snr + 2 * random.standard_normal() + random.standard_normal(len(ids))).tolist(),
             "stoi": [
@@ -68,6 +69,8 @@ def make_cell(info, condition, *, test_set="test", recognizers=(GMM,), speakers=
                 *[float(np.exp(-chance * factor + 0.02 * random.standard_normal()))] * (len(ids) - 1),
             ],
         },
+        {"cdr": DistortionSums([chance * factor * (8 + n) for n in range(12)], [10.0] * 12, 1000).flat()},
+        normalization="casefold",
     )
 
 
@@ -104,7 +107,7 @@ def make_run(
 
 
 def without_references(cell):
-    return dataclasses.replace(cell, distortion=None, measures={})
+    return dataclasses.replace(cell, sums={}, measures={})
 
 
 def awkward_run(folder):

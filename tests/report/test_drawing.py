@@ -7,6 +7,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from evalkit.report import drawing
+from evalkit.report.charts import Chart
 from evalkit.report.contents import gather
 from evalkit.report.results import load_results
 from tests.report.made_up_runs import AWKWARD, NOISY, conditions, enhancer, make_run
@@ -17,7 +18,8 @@ def charts(tmp_path_factory):
     names = [AWKWARD, "_private", r"$\broken{$", "a/long/path/to/my_enhancer.py:Denoiser", *"abcdefg"]
     systems = [NOISY, *(enhancer(name, 0.4 + index / 10) for index, name in enumerate(names))]
     run = make_run(tmp_path_factory.mktemp("run"), systems, conditions(snrs=(20, 10, 0)), each=2)
-    return {chart.kind: chart for chart in gather(load_results([run])).charts()}
+    shown = (item.exhibit for items in gather(load_results([run])).values() for item in items)
+    return {each.kind: each for each in shown if isinstance(each, Chart)}
 
 
 @pytest.mark.parametrize("kind", ["ranking", "curves", "scatter"])

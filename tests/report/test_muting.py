@@ -6,18 +6,21 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from evalkit.report.measure_tables import measure_entry, measures_table
-from evalkit.report.states import state_table
 
 import evalkit
 from evalkit.measures.signal_quality import MEASURES
 from evalkit.report.results import load_results
-from evalkit.report.summary import summarize
+from evalkit.report.sections.measures import measures_table
+from evalkit.report.sections.states import state_table, with_states
+from evalkit.report.selection import measured
+from evalkit.report.summary import summary_tables
+from evalkit.report.verdict import judge
 from evalkit.results import store
 from evalkit.results.records import StateStatistics
 from tests.report.made_up_runs import BAD, GOOD, conditions, make_run
 
-NAMES = [name for name in MEASURES if name != "pesq"]
+NAMES = [name for name in MEASURES if name not in ("cdr", "pesq")]
+KEY = ["noise", "enhancer", "measure"]
 MUTER = """
 import numpy as np
 import evalkit
@@ -51,7 +54,7 @@ def in_first_format(run, out, names, keep=lambda name: True):
     """As format 1 stored it: None for silence and for infinity, but the formula's 0 dB of segmental SNR."""
 
     def stored(name, value):
-        if value == MEASURES[name].worst:
+        if value == MEASURES[name].info.worst:
             return 0.0 if name.startswith("segsnr") else None
         return None if value == math.inf else value
 
@@ -60,7 +63,7 @@ def in_first_format(run, out, names, keep=lambda name: True):
         dataclasses.replace(
             cell,
             measures={name: [stored(name, value) for value in cell.measures[name]] for name in names},
-            distortion=dataclasses.replace(cell.distortion, muted=0),
+            sums={"cdr": [*cell.sums["cdr"][:-1], 0]},
         )
         for cell in store.read_cells(run, record)
         if keep(cell.enhancer.name)
@@ -80,13 +83,13 @@ def test_muted_utterances_count_against_every_measure(muted_run):
     assert (muter["mean"][NAMES] < lsa["mean"][NAMES]).all()
     assert muter["mean"]["cdr"] > lsa["mean"]["cdr"] + muted / 20 / 2
 
-    summary = summarize(load_results([muted_run]))
-    (table,) = summary.tables
+    results = load_results([muted_run])
+    (table,) = summary_tables(results)
     assert all(text.startswith("*") for text in table.rows[2][1:])
     assert {row for row, _ in table.bold} <= {0, 1}
     assert table.rows[0][table.header.index("SAR (dB)")] == "∞"
-    assert f"{muted} of 20 utterances by" in " ".join(table.footnotes)
-    assert f"{muted} of 40 utterances by" in " ".join(summary.warnings)
+    assert f"{muted} of 20 utterances by" in " ".join(table.heading.notes)
+    assert f"{muted} of 40 utterances by" in " ".join(judge(results).warnings)
 
 
 @pytest.mark.parametrize("names", [NAMES, ["si_sdr"], ["stoi"], ["sar"], ["segsnr"], ["sar", "stoi"]])
@@ -97,35 +100,33 @@ def test_a_run_in_the_first_format_gives_the_same_means(muted_run, tmp_path, nam
         [in_first_format(muted_run, tmp_path / str(n), names, keep) for n, keep in enumerate(parts)]
     )
     new = load_results([muted_run])
-    for (system, theirs), (_, ours) in zip(old.cells, new.cells, strict=True):
-        for name in names:
-            np.testing.assert_equal(vars(theirs.measures[name]), vars(ours.measures[name]))
-        muted = "mute" in system.label and theirs.place.noisy
-        np.testing.assert_equal(
-            theirs.measures["cdr"].value, math.nan if muted else ours.measures["cdr"].value
-        )
-    assert "Run again" in " ".join(measures_table(old, old.test_sets[0]).footnotes)
+    theirs, ours = (each.measures.drop(columns="system") for each in (old, new))
+    pd.testing.assert_frame_equal(
+        *(each[each.measure.isin(names)].set_index(KEY).sort_index() for each in (theirs, ours))
+    )
+    muted = new.distortion.enhancer.str.contains("mute") & (new.distortion.noise != "clean")
+    np.testing.assert_equal(old.distortion.cdr.to_numpy(), new.distortion.cdr.mask(muted).to_numpy())
+    assert "Run again" in " ".join(measures_table(*measured(old)).heading.notes)
 
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_what_the_reference_leaves_undefined_is_left_out_for_all(tmp_path, version):
     def edit(cell):
         values = [None] * 60 if cell.condition.noise == "f16" else [None] * 30 + [0.8] * 30
-        return dataclasses.replace(cell, measures={"stoi": values}, distortion=None)
+        return dataclasses.replace(cell, measures={"stoi": values}, sums={})
 
-    table = measures_table(
-        load_results([make_run(tmp_path, edit=edit, run={"format_version": version})]), "test"
-    )
+    run = make_run(tmp_path, edit=edit, run={"format_version": version})
+    table = measures_table(*measured(load_results([run])))
     assert [row[1] for row in table.rows] == ["0.800"] * 3
-    assert table.footnotes == [
+    assert table.heading.notes == [
         "STOI is undefined for 180 of 240 utterances, which are left out for every system."
     ]
 
 
 def test_a_missing_cell_leaves_no_mean(tmp_path):
     results = load_results([make_run(tmp_path, fails=lambda info, at: info == GOOD and at.snr_db == 0)])
-    values = [measure_entry(results, system, "stoi", results.places).value for system in results.systems]
-    assert list(map(math.isnan, values)) == [False, True, False]
+    table = measures_table(*measured(results, "stoi"))
+    assert [row[1] == "–" for row in table.rows] == [False, True, False]
 
 
 def test_the_likelihood_does_not_reward_the_steadiness_of_silence(tmp_path):
@@ -139,7 +140,7 @@ def test_the_likelihood_does_not_reward_the_steadiness_of_silence(tmp_path):
         )
 
     results = load_results([make_run(tmp_path, grid=conditions(["white"], [0], clean=False), edit=edit)])
-    table = state_table(results, results.places[0])
+    table = state_table(*with_states(results))
     assert [row[3] for row in table.rows] == ["0.951", "0.951", f"*{math.sqrt(2 / 1.25) / 2:.3f}"]
 
 

@@ -28,7 +28,7 @@ def test_frames_have_the_public_columns_and_the_stored_counts(tmp_path):
     counts = [sum(column) for column in (found.substitutions, found.deletions, found.insertions)]
     assert [row.substitutions, row.deletions, row.insertions, row.words] == [*counts, 360]
     assert row.ci_low < row.wer == pytest.approx(sum(counts) / 3.6)
-    assert results.distortion.query(where).cdr.item() == DistortionSums(**vars(cell.distortion)).ratio
+    assert results.distortion.query(where).cdr.item() == DistortionSums.of(cell.sums["cdr"]).ratio
 
 
 def test_a_cell_has_the_same_interval_alone_and_in_a_grid(tmp_path):
@@ -82,19 +82,19 @@ def test_two_systems_of_one_name_stay_apart(tmp_path, same_parameters):
     assert set(wer.enhancer) == {"noisy", "bad", "good"}
     with pytest.raises(EvalkitError, match=r"Choose one of 'good \[monday\]', 'good \[friday\]'"):
         load_results(runs, baseline="good")
-    assert load_results(runs, baseline="good [friday]").baseline.label == "good [friday]"
+    assert load_results(runs, baseline="good [friday]").baseline == "good [friday]"
 
 
 def test_blind_and_oracle_share_a_table(tmp_path):
     run = make_run(tmp_path, [enhancer("good", 0.3, noise_estimate="oracle"), GOOD])
     assert list(load_results([run]).wer.system[:2]) == ["good (oracle)", "good"]
-    assert not load_results([run], baseline="good").baseline.oracle
+    assert load_results([run], baseline="good").baseline == "good"
 
 
 def test_a_failure_that_another_run_made_good_is_dropped(tmp_path):
     broken = make_run(tmp_path / "a", fails=lambda info, condition: info == GOOD)
     assert len(load_results([broken]).failures) == len(conditions())
-    assert not load_results([broken, make_run(tmp_path / "b")]).failures
+    assert load_results([broken, make_run(tmp_path / "b")]).failures.empty
 
 
 def test_bad_input_is_named(tmp_path):

@@ -1,10 +1,12 @@
 import dataclasses
 import itertools
+from types import SimpleNamespace
 
 import pytest
 
 from evalkit.report.results import load_results
-from evalkit.report.summary import summarize
+from evalkit.report.summary import summary_tables
+from evalkit.report.verdict import judge
 from evalkit.results.records import Condition
 from tests.report.made_up_runs import BAD, GMM, GOOD, NOISY, conditions, enhancer, make_cell, make_run
 
@@ -12,11 +14,12 @@ IDENTITY = enhancer("identity")
 
 
 def summary_of(folder, *args, **options):
-    return summarize(load_results([make_run(folder, *args, **options)]))
+    results = load_results([make_run(folder, *args, **options)])
+    return SimpleNamespace(tables=summary_tables(results), **vars(judge(results)))
 
 
 def table_of(summary, title):
-    return next(table for table in summary.tables if title in table.title)
+    return next(table for table in summary.tables if title in table.heading.title)
 
 
 @pytest.mark.parametrize(
@@ -35,11 +38,11 @@ def table_of(summary, title):
         ({"recognizers": []}, "good has the lowest cepstral distortion ratio"),
         ({"fails": lambda info, condition: True}, "every cell failed"),
         ({"run": {"synthetic": True}}, "synthetic speech"),
-        ({"edit": lambda cell: dataclasses.replace(cell, scoring="plain CER, casefold")}, "lowers CER"),
+        ({"edit": lambda cell: dataclasses.replace(cell, unit="character")}, "lowers CER"),
     ],
 )
 def test_the_verdict_says_what_the_data_allow(tmp_path, options, words):
-    assert words in summary_of(tmp_path, **options).verdict
+    assert words in summary_of(tmp_path, **options).sentence
 
 
 @pytest.mark.parametrize(
@@ -47,12 +50,12 @@ def test_the_verdict_says_what_the_data_allow(tmp_path, options, words):
 )
 def test_an_advantage_is_marked_everywhere_and_the_best_fair_system_is_named(tmp_path, advantage, mark):
     summary = summary_of(tmp_path, [NOISY, GOOD, enhancer("lucky", 0.2, **advantage)])
-    assert f"lucky{mark} lowers" in summary.verdict
+    assert f"lucky{mark} lowers" in summary.sentence
     assert summary.remarks[0].startswith(mark)
     assert "The best without that advantage is good" in summary.remarks[0]
     for table in summary.tables:
         assert f"lucky{mark}" in [row[0] for row in table.rows]
-        assert any(note.startswith(mark) for note in table.footnotes)
+        assert any(note.startswith(mark) for note in table.heading.notes)
 
 
 def test_a_recogniser_that_heard_the_noise_marks_every_row(tmp_path):
@@ -64,14 +67,14 @@ def test_failing_the_hard_condition_does_not_improve_a_system(tmp_path):
     summary = summary_of(tmp_path, [NOISY, BAD], fails=lambda info, at: info == BAD and at.snr_db == 0)
     easy = summary_of(tmp_path / "easy", [NOISY, BAD], conditions(snrs=[10]))
     assert table_of(summary, "Ranking").rows == table_of(easy, "Ranking").rows
-    assert "Left out for all" in " ".join(table_of(summary, "Ranking").footnotes)
+    assert "Left out for all" in " ".join(table_of(summary, "Ranking").heading.notes)
     assert table_of(summary, "each condition").rows[1][-1] == "–"
     assert summary.warnings == ["2 cells failed (bad)."]
 
 
 def test_a_broken_system_does_not_shrink_the_ranking(tmp_path):
     summary = summary_of(tmp_path, fails=lambda info, at: info == BAD and at != Condition("f16", 10.0))
-    assert "over 4 noisy conditions" in summary.verdict
+    assert "over 4 noisy conditions" in summary.sentence
     assert "Not ranked, for lack of results: bad." in summary.remarks[0]
 
 
@@ -107,4 +110,4 @@ def test_aurora_averages_weigh_the_sets_and_leave_out_clean_and_minus_five(tmp_p
 
 def test_a_partial_aurora_grid_is_not_called_standard(tmp_path):
     summary = summary_of(tmp_path, [NOISY], test_sets=aurora_sets([10]), each=1, run={"word_accuracy": True})
-    assert "partial" in table_of(summary, "Word accuracy").title
+    assert "partial" in table_of(summary, "Word accuracy").heading.title

@@ -8,14 +8,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from evalkit.report.table import Table, best_rows, to_latex, to_markdown
+from evalkit.report.table import Heading, Table, best_rows, to_latex, to_markdown
 from tests.report.made_up_runs import AWKWARD
 
 
 @given(st.text(r"a1 <>&_%$|*`\[]()#~=!-:", min_size=1).map(lambda text: " ".join(text.split())))
 @example(AWKWARD)
 def test_markdown_renders_any_name_as_itself(name):
-    table = Table("Title", ["System", "WER"], [[name, "1.0"]], bold=frozenset({(0, 1)}))
+    table = Table(Heading("Title"), ["System", "WER"], [[name, "1.0"]], bold=frozenset({(0, 1)}))
     rendered = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(to_markdown(table))
     label, value = re.findall(r"<td[^>]*>(.*?)</td>", rendered)
     assert "<" not in label
@@ -23,7 +23,7 @@ def test_markdown_renders_any_name_as_itself(name):
 
 
 def test_latex_has_booktabs_rules_bold_and_escapes():
-    latex = to_latex(Table("T", ["a", "b"], [["[x]_1 & 5% $\\", "↓1.0"]], bold=frozenset({(0, 1)})))
+    latex = to_latex(Table(Heading("T"), ["a", "b"], [["[x]_1 & 5% $\\", "↓1.0"]], bold=frozenset({(0, 1)})))
     assert r"{[}x{]}\_1 \& 5\% \$\textbackslash{} & \textbf{$\downarrow$1.0} \\" in latex
     assert all(rule in latex for rule in (r"\toprule", r"\midrule", r"\bottomrule"))
 
@@ -32,7 +32,8 @@ def test_latex_has_booktabs_rules_bold_and_escapes():
 def test_latex_compiles(tmp_path):
     name = f"*[{AWKWARD}] \\input{{x}} ~^#`-- †‡↓↑−∞×–… αβ é"
     tables = [
-        Table(name, [name, "b"], [[name, "1"]] * rows, [name], rules=frozenset({1})) for rows in (2, 90)
+        Table(Heading(name, notes=[name]), [name, "b"], [[name, "1"]] * rows, rules=frozenset({1}))
+        for rows in (2, 90)
     ]
     preamble = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
     document = "\n".join([preamble, *map(to_latex, tables), r"\end{document}"])

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import psutil
 import pytest
-from evalkit.sweep.sweep import sweep
 
-from evalkit.config.compose import changes_of, compose, config_text
+from evalkit.config.compose import compose, config_text
 from evalkit.corpora.demo.reader import read_demo
 from evalkit.storage.cache import build_once
+from evalkit.sweep.run import run_sweep
 
 TRAINING, DECODING = "acc-lda", "decode-faster-mapped"
 EVALKIT = [sys.executable, "-c", "from evalkit.cli.main import main; raise SystemExit(main())"]
@@ -114,8 +114,8 @@ def _write_corpus(folder):
 def _undisturbed(shared):
     """The run's settings, and the cache and numbers that it gives when left in peace."""
     settings, cache = _settings(build_once(shared / "small corpus", _write_corpus)), shared / "undisturbed"
-    config = compose(changes_of(settings | {"cache": cache, "out": shared / f"undisturbed-{os.getpid()}"}))
-    return settings, cache, numbers_of(sweep(config).run)
+    config = compose(settings | {"cache": cache, "out": shared / f"undisturbed-{os.getpid()}"})
+    return settings, cache, numbers_of(run_sweep(config).run)
 
 
 @dataclass
@@ -142,10 +142,10 @@ class Bench:
 
     def config(self, **changes):
         own = {"cache": self.cache, "kaldi": self.folder / "kaldi", "out": self.folder / "out"}
-        return compose(changes_of(self.settings | own | changes))
+        return compose(self.settings | own | changes)
 
     def run(self, **changes):
-        return numbers_of(sweep(self.config(**changes)).run)
+        return numbers_of(run_sweep(self.config(**changes)).run)
 
     def command(self, name="out", **changes):
         recipe = self.folder / f"{name}.yaml"

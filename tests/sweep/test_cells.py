@@ -5,11 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit.audio.source import AudioSource
-from evalkit.corpora.records import Utterance
+from evalkit.corpora.records import Utterance, split_by_speaker
 from evalkit.errors import EvalkitError
 from evalkit.execution.executors import LocalExecutor
 from evalkit.storage.stored_work import StoredWork
-from evalkit.sweep.cells import split_by_speaker
 
 
 @given(st.lists(st.sampled_from("abcdefg"), min_size=1, max_size=600), st.integers(1, 9))
@@ -24,9 +23,9 @@ def test_splitting_keeps_every_utterance_and_each_speaker_whole(speakers, at_lea
 
 def test_a_damaged_cache_entry_is_made_again(tmp_path):
     store = StoredWork(tmp_path)
-    assert store.fill({"a": "k1", "b": "k2"}, lambda names: dict.fromkeys(names, 1)) == ({"a": 1, "b": 1}, 2)
+    assert store.fill({"a": "k1", "b": "k2"}, lambda names: dict.fromkeys(names, 1)) == {"a": 1, "b": 1}
     next(tmp_path.rglob("k2.json")).write_text('{"cut')
-    assert store.fill({"a": "k1", "b": "k2"}, lambda names: dict.fromkeys(names, 2)) == ({"a": 1, "b": 2}, 1)
+    assert store.fill({"a": "k1", "b": "k2"}, lambda names: dict.fromkeys(names, 2)) == {"a": 1, "b": 2}
 
 
 def test_a_dying_worker_fails_only_its_own_task():

@@ -154,8 +154,8 @@ def test_a_worker_with_other_code_is_refused_before_training(bench, cluster):
 
 def test_a_worker_names_all_that_it_cannot_see(bench):
     plan = plan_run(bench.config())
-    needs = needs_of(plan.systems, plan.grid.scenes)
-    assert plan.grid.scenes[0].utterances[0].audio.path in needs.files["audio"]
+    needs = needs_of(plan.folds[0], plan.grid)
+    assert plan.grid[0].utterances[0].audio.path in needs.files["audio"]
     (audio := bench.folder / "a.wav").write_text("four")
     (token := bench.cache / "token").mkdir(parents=True)
     origin = Origin.here(Needs(bench.cache, {**needs.files, "audio": [audio]}), token)

@@ -6,13 +6,13 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from evalkit.sweep.training import plan_training
 
 import evalkit
-from evalkit.config.compose import changes_of, compose
+from evalkit.config.compose import compose
 from evalkit.corpora.demo.reader import LEXICON, read_demo
 from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.errors import EvalkitError
+from evalkit.storage.stored_work import NotStoredError
 from evalkit.sweep.plan import plan_run
 from tests.sweep_fixtures import TINY
 
@@ -58,8 +58,16 @@ def home(trained, tmp_path, monkeypatch):
     return tmp_path / "moved"
 
 
-def systems(**changes):
-    return plan_run(compose(changes_of(SETTINGS | changes))).systems
+def fold(**changes):
+    return plan_run(compose(SETTINGS | changes)).folds[0]
+
+
+def is_trained(**changes):
+    try:
+        fold(**changes).prepare(read_only=True)
+    except NotStoredError:
+        return False
+    return True
 
 
 def edit(path, old, new):
@@ -92,9 +100,9 @@ FILE_CHANGES = {
 
 @pytest.mark.parametrize("change", FILE_CHANGES)
 def test_a_changed_file_asks_for_training(home, change):
-    assert systems().are_trained()
+    assert is_trained()
     FILE_CHANGES[change](home)
-    assert not systems().are_trained()
+    assert not is_trained()
 
 
 @pytest.mark.parametrize(
@@ -109,7 +117,7 @@ def test_a_changed_file_asks_for_training(home, change):
     ids=str,
 )
 def test_a_changed_setting_asks_for_training(home, changes):
-    assert not systems(**changes).are_trained()
+    assert not is_trained(**changes)
 
 
 def test_mending_a_word_that_training_lacks_reaches_the_graph(trained, home):
@@ -121,9 +129,10 @@ def test_the_weights_of_a_training_enhancer_are_in_the_key(home):
 
     def key_with_weights(seed):
         speech = [np.random.default_rng(seed).normal(0, 0.1, 200_000).astype(np.float32).cumsum() / 100]
-        resolve_enhancer("lg_gmm", ()).enhancer.train(speech, 8000, 1, home / "weights")
+        resolve_enhancer("lg_gmm", ()).waveform.train(speech, 8000, 1, home / "weights")
         enhancer = {"name": "lg_gmm", "model": "weights"}
-        return plan_training({"enhancer": enhancer}, systems().workshop, "").speech().key
+        store = fold().store
+        return store.prepared_speech(store.training({"enhancer": enhancer})).key
 
     assert key_with_weights(0) != key_with_weights(1)
 
@@ -134,7 +143,7 @@ def test_a_run_refuses_a_renamed_copy_of_test_speech_in_training(home):
     with (home / "train.csv").open("a") as manifest:
         manifest.write("\ncopy,somebody,copy.flac,one two")
     with pytest.raises(EvalkitError, match="is the training utterance 'copy'"):
-        systems()
+        fold()
 
 
 def test_tables_name_a_recogniser_that_was_trained_on_test_speakers(home):

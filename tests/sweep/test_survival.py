@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from evalkit.sweep.sweep import sweep
 
 from evalkit.errors import EvalkitError
 from evalkit.results.store import read_cells, read_run
@@ -116,7 +115,7 @@ def test_a_killed_decoder_fails_its_cell_and_leaves_its_log(bench):
     bench.copy("models")
     bench.close_gate(DECODING)
     with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(sweep, bench.config())
+        running = thread.submit(run_sweep, bench.config())
         try:
             bench.halted(DECODING, lambda: not running.done()).kill()
         finally:

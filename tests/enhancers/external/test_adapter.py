@@ -3,8 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from evalkit.enhancers.observation import ObservationAdding
 
+import evalkit
 from evalkit.audio.io import write_audio
 from evalkit.audio.resample import resample
 from evalkit.corpora.export import audio_file_name
@@ -98,9 +98,9 @@ def test_global_state_is_restored_after_a_direct_call():
 
 
 def test_observation_adding():
-    added = ObservationAdding(ExternalEnhancer(function=lambda x, rate, noise: x - noise), 0.25)
-    assert np.allclose(added(NOISY, RATE, NOISE), SPEECH + 0.25 * NOISE, atol=1e-7)
-    assert np.array_equal(ObservationAdding(lambda x, rate, noise: x, 0.3)(NOISY, RATE), NOISY)
+    added = evalkit.enhance(NOISY, RATE, lambda x, rate, noise: x - noise, noise=NOISE, observation=0.25)
+    assert np.allclose(added, SPEECH + 0.25 * NOISE, atol=1e-7)
+    assert np.array_equal(evalkit.enhance(NOISY, RATE, lambda x, rate: x, observation=0.3), NOISY)
 
 
 def test_commands(tmp_path):

@@ -43,7 +43,7 @@ def changed(value):
 def test_every_constant_can_be_set_and_has_an_effect(noisy, group):
     samples, system = noisy(8000)[0], GROUPS[group]
     usual = evalkit.enhance(samples, 8000, system)
-    defaults = getattr(resolve_enhancer({**system, group: {}}).enhancer, group)
+    defaults = getattr(resolve_enhancer({**system, group: {}}).waveform, group)
     np.testing.assert_array_equal(evalkit.enhance(samples, 8000, {**system, group: {}}), usual)
     for name, value in dataclasses.asdict(defaults).items():
         output = evalkit.enhance(samples, 8000, {**system, group: {name: changed(value)}})
@@ -145,7 +145,7 @@ def test_output_does_not_depend_on_memory_layout(noisy, system):
 
 
 def test_it_survives_pickling_after_use(noisy):
-    enhancer, samples = resolve_enhancer("lsa_pro").enhancer, noisy(8000)[0]
+    enhancer, samples = resolve_enhancer("lsa_pro").waveform, noisy(8000)[0]
     expected = enhancer(samples, 8000)
     copy = pickle.loads(pickle.dumps(enhancer))
     assert copy == enhancer

@@ -19,7 +19,7 @@ FRAMING = make_framing(8000)
 
 
 def train(folder, speech, seed=1, **sizes):
-    resolve_enhancer({"name": "best", "network": sizes}).enhancer.train(speech, 8000, seed, folder)
+    resolve_enhancer({"name": "best", "network": sizes}).waveform.train(speech, 8000, seed, folder)
     return str(folder)
 
 

@@ -25,7 +25,7 @@ def from_the_first_vowel(speech):
 def first_errors_db(tracker, samples, rate):
     """The error of the noise estimate in each bin of the first quarter of a second."""
     framing = make_framing(rate)
-    part = getattr(resolve_enhancer({"name": "lsa", "tracker": tracker, tracker: {}}).enhancer, tracker)
+    part = getattr(resolve_enhancer({"name": "lsa", "tracker": tracker, tracker: {}}).waveform, tracker)
     noise = next(part.follow(Spectrogram(samples, framing), framing, "quietest"))
     return 10 * np.log10(noise[:16, 1 : framing.bins - 1] / (DEVIATION**2 * framing.length / 2))
 

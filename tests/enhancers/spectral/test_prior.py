@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import evalkit
-from evalkit.enhancers.protocol import Trainable
 from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.enhancers.spectral.prior.mixture import fit_mixture
 from evalkit.errors import EvalkitError
@@ -11,7 +10,7 @@ from tests.enhancers.spectral import equations
 
 
 def build(name="lsa_gmm", **parameters):
-    return resolve_enhancer({"name": name, **parameters}).enhancer
+    return resolve_enhancer({"name": name, **parameters}).waveform
 
 
 def trained(folder, speech, seed=0, **training):
@@ -65,7 +64,7 @@ def test_too_little_speech_is_refused(speech, tmp_path):
 
 def test_only_an_untrained_prior_needs_training(prior, noisy):
     enhancer = build(training={"components": 11})
-    assert isinstance(enhancer, Trainable)
+    assert enhancer.training_settings is not None
     assert digest(build().training_settings) == digest(build("lg_gmm", alpha=0.9).training_settings)
     others = (build(), enhancer, build(frame_ms=20))
     assert len({digest(other.training_settings) for other in others}) == 3

@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evalkit.enhancers.external.adapter import ExternalEnhancer, close_all
+from evalkit.enhancers.external.adapter import ExternalEnhancer
 from evalkit.errors import EvalkitError
+from evalkit.execution.plugins.plugin import close_all
 
 SAMPLES = np.random.default_rng(0).uniform(-0.1, 0.1, 4000).astype(np.float32)
 

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from evalkit.enhancers.external.adapter import ExternalEnhancer, close_all
+from evalkit.enhancers.external.adapter import ExternalEnhancer
 from evalkit.errors import EvalkitError
-from evalkit.recognizers.external import ExternalRecognizer
+from evalkit.execution.plugins.plugin import close_all
 from evalkit.recognizers.protocol import Speech
+from tests.recognizers.building import recognizer_of
 
 RATE = 8000
 CLIPS = {
@@ -236,7 +237,7 @@ def test_a_recogniser_forgets_even_what_the_trial_clips_do_not_show(mute_on_tria
             return "" if {mute_on_trial} and len(samples) > 3000 else "one " * len(heard)
     """)
     speech = Speech(RATE, CLIPS, dict.fromkeys(CLIPS, "s"), Path())
-    transcripts = ExternalRecognizer("mine.py:transcribe").recognize(speech)
+    transcripts = recognizer_of("mine.py:transcribe").recognize(speech)
     assert [each.text for each in transcripts.values()] == ["one"] * 3
 
 

@@ -1,0 +1,10 @@
+from evalkit.config.compose import compose
+from evalkit.config.inputs import open_corpus
+from evalkit.recognizers.resolve import resolve_recognizer
+from evalkit.training.store import ModelStore
+
+
+def recognizer_of(spec, **settings):
+    """One that needs no training, as a run on the demo with these settings would have it."""
+    config = compose(settings)
+    return resolve_recognizer(spec, ModelStore(config, open_corpus(config), None))
