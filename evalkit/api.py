@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from evalkit.config.compose import compose
 from evalkit.corpora.memory import in_memory, stored_for_now
 from evalkit.errors import refuse_problems
+from evalkit.logs import capture_log
 from evalkit.progress import progress_bar, silent
 from evalkit.report.results import RunResults, load_results
 from evalkit.sweep.run import run_sweep
@@ -28,7 +30,7 @@ def run(*, progress: bool = True, config_dirs: Sequence[Folder] = (), **settings
     Parameters
     ----------
     progress
-        Whether to show progress on standard error. Nothing else is printed.
+        Whether to show progress on standard error. Nothing else is printed: the run's log.txt has messages.
     config_dirs
         Folders of your own configs, as `--config-dir`.
 
@@ -41,7 +43,8 @@ def run(*, progress: bool = True, config_dirs: Sequence[Folder] = (), **settings
     config = compose(settings, [Path(folder) for folder in config_dirs])
     with (
         stored_for_now(speech, config.cache_folder) as manifests,
-        progress_bar("cells") if progress else contextlib.nullcontext(silent) as update,
+        progress_bar("cells", with_stages=True) if progress else contextlib.nullcontext(silent) as update,
+        capture_log(logging.NullHandler()),  # Or Python would print warnings. The run's log.txt has them.
     ):
         results = run_sweep(dataclasses.replace(config, corpus=config.corpus | manifests), update)
     refuse_problems(

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 
@@ -22,22 +22,32 @@ def capture_log(handler: logging.Handler) -> Iterator[None]:
         handler.close()
 
 
+def listening(hear: Callable[[int, str], object]) -> contextlib.AbstractContextManager[None]:
+    """`hear` gets the level and the text of each message in the block."""
+    handler = logging.Handler(logging.INFO)
+    handler.emit = lambda record: hear(record.levelno, record.getMessage())  # type: ignore[method-assign, assignment]
+    return capture_log(handler)
+
+
 @contextlib.contextmanager
 def recording_log() -> Iterator[list[tuple[int, str]]]:
     """The list gets the level and the text of each message in the block."""
     messages: list[tuple[int, str]] = []
-    handler = logging.Handler(logging.INFO)
-    handler.emit = lambda record: messages.append((record.levelno, record.getMessage()))  # type: ignore[method-assign]
-    with capture_log(handler):
+    with listening(lambda level, text: messages.append((level, text))):
         yield messages
 
 
 @contextlib.contextmanager
-def logging_to(path: Path) -> Iterator[None]:
-    """Add to a log file as messages come, between lines that tell one attempt from the next."""
+def logging_to(path: Path, earlier: Iterable[tuple[int, str]] = ()) -> Iterator[None]:
+    """Add to a log file as messages come, between lines that tell one attempt from the next.
+
+    `earlier` are messages that were recorded before the file's folder was known.
+    """
     file = _LogFile(path)
     with capture_log(file):
         file.note("A run starts.")
+        for level, message in earlier:
+            file.note(message, level)
         try:
             yield
         except BaseException as error:
@@ -51,9 +61,9 @@ class _LogFile(logging.FileHandler):
         super().__init__(path, encoding="utf-8")
         self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
 
-    def note(self, message: str) -> None:
+    def note(self, message: str, level: int = logging.INFO) -> None:
         """For this file alone."""
-        self.handle(logging.makeLogRecord({"msg": message, "levelname": "INFO"}))
+        self.handle(logging.makeLogRecord({"msg": message, "levelname": logging.getLevelName(level)}))
 
     def handleError(self, record: logging.LogRecord) -> None:
         """On a full disk, closing the file reports it once. The default is a traceback for each message."""

@@ -5,8 +5,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
+from evalkit.logs import listening
+
 type Progress = Callable[[float, int], None]
 """Called with the units done, parts of units included, and the units in all."""
+
+type _Display = Callable[[float, int | None, str], None]
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -16,42 +20,63 @@ def silent(done: float, total: int) -> None:
 
 
 @contextlib.contextmanager
-def progress_bar(unit: str) -> Iterator[Progress]:
-    with (
-        _bar(unit)
-        if sys.stderr.isatty() or "ipykernel" in sys.modules
-        else contextlib.nullcontext(_lines(unit)) as update
-    ):
+def progress_bar(unit: str, with_stages: bool = False) -> Iterator[Progress]:
+    """On standard error. `with_stages` shows the latest log message until the counting starts."""
+    is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    with (_bar if is_live else _lines)() as show, contextlib.ExitStack() as stages:
+        counting = False
+
+        def update(done: float, total: int) -> None:
+            nonlocal counting
+            counting = True
+            show(done, total, unit)
+
+        if with_stages:
+            stages.enter_context(listening(lambda _, text: counting or show(0, None, text)))
         yield update
 
 
 @contextlib.contextmanager
-def _bar(unit: str) -> Iterator[Progress]:
+def _bar() -> Iterator[_Display]:
+    from rich import progress
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+    from rich.table import Column
 
-    columns = (BarColumn(), MofNCompleteColumn(), unit, TimeElapsedColumn(), TimeRemainingColumn())
-    bar = Progress(*columns, console=Console(stderr=True), transient=True)
+    text = progress.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
+    times = progress.TimeElapsedColumn(), progress.TimeRemainingColumn()
+    bar = progress.Progress(
+        progress.BarColumn(20),
+        *times,
+        text,
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=2,
+    )
+    task = bar.add_task("", total=None)
 
-    def update(done: float, total: int) -> None:
-        if not bar.tasks:
-            bar.add_task(unit)
-            bar.start()
-        bar.update(bar.task_ids[0], completed=done, total=total)
+    def show(done: float, total: int | None, text: str) -> None:
+        bar.update(task, completed=done, total=total, description=_line(done, total, text))
+        bar.start()
 
     try:
-        yield update
+        yield show
     finally:
-        bar.stop()
+        if bar.live.is_started:
+            bar.stop()
 
 
-def _lines(unit: str) -> Progress:
+@contextlib.contextmanager
+def _lines() -> Iterator[_Display]:
     last = time.monotonic()
 
-    def update(done: float, total: int) -> None:
+    def show(done: float, total: int | None, text: str) -> None:
         nonlocal last
         if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            print(f"{int(done)}/{total} {unit}", file=sys.stderr)
+            print(_line(done, total, text), file=sys.stderr)
 
-    return update
+    yield show
+
+
+def _line(done: float, total: int | None, text: str) -> str:
+    return text.partition("\n")[0] if total is None else f"{int(done)}/{total} {text}"

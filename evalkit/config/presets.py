@@ -158,6 +158,8 @@ def as_typed(spec: object) -> str:
         return "{" + ",".join(f"{key}:{as_typed(value)}" for key, value in spec.items()) + "}"
     if isinstance(spec, list | tuple):
         return "[" + ",".join(map(as_typed, spec)) + "]"
+    if isinstance(spec, functools.partial):
+        return as_typed({"name": spec.func, **spec.keywords})
     if callable(spec):
         return getattr(spec, "__name__", type(spec).__name__)
     return str(spec).lower() if isinstance(spec, bool) else "null" if spec is None else str(spec)

@@ -1,10 +1,10 @@
 """What recognisers on Kaldi share."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from evalkit.measures.transcript import Transcript
-from evalkit.recognizers.protocol import Aligned, Recognizer, Speech
+from evalkit.recognizers.protocol import Aligned, Recognizer, Speech, transcript_of
 from evalkit.samples import Features
 from kaldi_bridge.alignment import Alignment
 from kaldi_bridge.decoder import Decoder, Prepared
@@ -41,11 +41,6 @@ class KaldiRecognizer(Recognizer):
         )
         found = self.decoder.decode(features, speech.speakers, speech.scratch, timed=timed)
         return {name: transcript_of(words, timed) for name, words in found.items() if name in speech.samples}
-
-
-def transcript_of(words: Sequence[Word], timed: bool) -> Transcript:
-    times = tuple((word.start or 0.0, word.duration or 0.0) for word in words)
-    return Transcript(tuple(word.text for word in words), times if timed else None)
 
 
 def aligned_of(alignment: Alignment) -> Aligned:

@@ -27,6 +27,11 @@ class Aligned(NamedTuple):
     """Named PHONE.STATE or WORD.STATE, with states counted from 1."""
 
 
+def transcript_of(words: Sequence[Word], timed: bool) -> Transcript:
+    times = tuple((word.start or 0.0, word.duration or 0.0) for word in words)
+    return Transcript(tuple(word.text for word in words), times if timed else None)
+
+
 @dataclass(frozen=True)
 class Speech:
     """Whole speakers' utterances in one cell, as every recogniser hears them."""

@@ -8,8 +8,8 @@ from typing import Any
 from evalkit.errors import EvalkitError
 from evalkit.features.front_ends import FrontEnd, FrontEndName, TimedFeatures
 from evalkit.measures.transcript import Transcript
-from evalkit.recognizers.kaldi import aligned_of, transcript_of
-from evalkit.recognizers.protocol import Aligned, Recognizer, Speech
+from evalkit.recognizers.kaldi import aligned_of
+from evalkit.recognizers.protocol import Aligned, Recognizer, Speech, transcript_of
 from evalkit.results.records import RecognizerInfo
 from evalkit.schema import parse
 from evalkit.storage.digests import digest

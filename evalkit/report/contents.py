@@ -1,10 +1,11 @@
 """The sections of a report, in order."""
 
-from evalkit.report.sections import Item, error_rates, measures, paper, provenance, ranking, snr
+from evalkit.report.papers import layouts
+from evalkit.report.sections import Item, error_rates, measures, provenance, ranking, snr
 from evalkit.results.results import Results
 
 _SECTIONS = {
-    "paper": paper,
+    "paper": layouts,
     "ranking": ranking,
     "snr": snr,
     "tables": error_rates,

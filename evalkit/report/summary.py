@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalkit.report.layout import by_condition, by_level
-from evalkit.report.sections import paper
+from evalkit.report.papers import layouts
 from evalkit.report.sections.error_rates import accuracy_averages, error_table
 from evalkit.report.sections.measures import measures_table
 from evalkit.report.sections.provenance import failure_tables
@@ -18,7 +18,7 @@ _MOST_COLUMNS = 7
 
 def summary_tables(results: Results) -> list[Table]:
     """A recipe's own, or else the error rates, or else the measures; and then any failures."""
-    tables = [item.exhibit for item in paper.build(results) if isinstance(item.exhibit, Table)]
+    tables = [item.exhibit for item in layouts.build(results) if isinstance(item.exhibit, Table)]
     tables = tables or list(_error_rates(results)) or [measures_table(part) for part in measured(results)]
     return [*tables, *failure_tables(results)]
 

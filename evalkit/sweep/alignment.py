@@ -6,7 +6,7 @@ from pathlib import Path
 from evalkit.config.inputs import open_corpus
 from evalkit.config.settings import Config
 from evalkit.errors import EvalkitError
-from evalkit.recognizers.kaldi import transcript_of
+from evalkit.recognizers.protocol import transcript_of
 from evalkit.results.folder import check_output, new_folder
 from evalkit.storage.output import writing_to
 from evalkit.sweep.ctm import file_stem, write_ctm

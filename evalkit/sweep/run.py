@@ -14,7 +14,7 @@ from evalkit.config.settings import Config
 from evalkit.errors import EvalkitError
 from evalkit.execution.pool import portable
 from evalkit.execution.workers import Workers
-from evalkit.logs import logging_to
+from evalkit.logs import logging_to, recording_log
 from evalkit.measures.signal_quality import MEASURES
 from evalkit.progress import Progress, silent
 from evalkit.report.results import RunResults, load_results
@@ -45,9 +45,10 @@ def run_sweep(config: Config, progress: Progress = silent) -> RunResults:
     if config.search:
         raise EvalkitError("search is for `evalkit tune`. To run these settings without one, add '~search'.")
     with session(config):
-        plan = plan_run(config)
+        with recording_log() as said:
+            plan = plan_run(config)
         out = config.out or new_folder(Path.cwd() / "runs", plan.corpus.name)
-        with writing_to(out, RESULTS) as folder, logging_to(out / "log.txt"):
+        with writing_to(out, RESULTS) as folder, logging_to(out / "log.txt", said):
             with start_workers(plan.folds, plan.grid) as workers:
                 for fold in plan.folds:
                     fold.prepare(workers.mapper)

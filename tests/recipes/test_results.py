@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from evalkit.report.papers.layouts import build
 from evalkit.report.results import load_results
-from evalkit.report.sections import paper
 from evalkit.report.write import stage_brief
 from evalkit.storage.output import writing_to
 from results.claims import claims_table
@@ -34,7 +34,7 @@ def test_every_layout_has_results():
     layouts = {
         results.run.layout
         for results in map(load_results, ([each] for each in ARCHIVES))
-        if any(paper.build(results))
+        if any(build(results))
     }
     assert len(layouts) == 10
 

@@ -13,6 +13,7 @@ import pytest
 from evalkit.errors import EvalkitError
 from evalkit.results.store import read_cells, read_run
 from evalkit.storage.pruning import prune
+from evalkit.sweep.run import run_sweep
 from kaldi_bridge import KaldiError
 from kaldi_bridge.runner import Runner
 from tests.sweep.disturbances import DECODING, TRAINING, in_session, is_alive, kill_session, until
