@@ -54,7 +54,7 @@ def run(*, progress: bool = True, config_dirs: Sequence[Folder] = (), **settings
 
 
 def load(*folders: Folder, baseline: str | None = None) -> RunResults:
-    """The results of stored runs or archives, which needs no corpus and no Kaldi. Several are joined.
+    """Read stored runs or archives, with no corpus and no Kaldi. Several are joined.
 
     Parameters
     ----------

@@ -27,6 +27,8 @@ _MOST_SHARDS = 64
 
 @dataclass(frozen=True)
 class Utterance:
+    """One utterance to train on."""
+
     id: str
     speaker: str
     words: Sequence[str]

@@ -46,7 +46,10 @@ class Prepared(dict[str, Matrix]):
 
 
 class Decoder(Protocol):
-    """`speakers` gives each utterance's speaker, and `scratch` is a folder for temporary files."""
+    """From inputs by utterance id to words, in two steps.
+
+    `speakers` gives each utterance's speaker, and `scratch` is a folder for temporary files.
+    """
 
     def prepare(self, inputs: Mapping[str, Matrix], speakers: Mapping[str, str], scratch: Path) -> Prepared:
         """All up to the last search, such as speaker adaptation. Decoders on the same features share it."""

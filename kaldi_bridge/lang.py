@@ -23,6 +23,8 @@ _Entry = tuple[str, tuple[_Phone, ...]]
 
 @dataclass(frozen=True)
 class Lexicon:
+    """The words that a model can say, and its phones."""
+
     pronunciations: Mapping[str, Sequence[Sequence[str]]]
     """Each word's pronunciations, as phones."""
     silence_phone: str = "SIL"

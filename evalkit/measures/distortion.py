@@ -45,6 +45,7 @@ class CleanCepstra:
 
 
 def clean_cepstra(clean: Samples, rate: int) -> CleanCepstra:
+    """The clean side of the ratio. Its `compare(version)` gives the sums for each version of `clean`."""
     # The VAD's thresholds are made for the log energy. Given c0, it would keep the pauses too.
     energy = log_energy(clean, rate)
     # Digital silence (under one 16-bit step in a frame) would drag the threshold down.
@@ -54,7 +55,7 @@ def clean_cepstra(clean: Samples, rate: int) -> CleanCepstra:
 
 
 def cepstral_distortion(processed: Samples, clean: Samples, rate: int) -> DistortionSums:
-    """The sums for one utterance. One with no speech to compare gives zeros."""
+    """The sums of You and Ma's (9) for two aligned signals at `rate`. Without speech, they are zeros."""
     return clean_cepstra(clean, rate).compare(processed)
 
 

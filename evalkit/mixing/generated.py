@@ -102,7 +102,7 @@ GENERATED_NOISES = tuple(_RECIPES)
 
 
 def generate_noise(name: str, rate: int) -> Samples:
-    """60 s of a noise in float32, at −26 dB of full scale."""
+    """60 s of a noise that `evalkit list` names, in float32, at −26 dB of full scale."""
     if name not in _RECIPES:
         raise unknown_name("generated noise", name, GENERATED_NOISES)
     noise = _RECIPES[name](generator("generated noise", name), rate)

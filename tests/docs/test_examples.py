@@ -1,5 +1,6 @@
 """The documentation's commands work as printed."""
 
+import functools
 import re
 import shlex
 from pathlib import Path
@@ -10,12 +11,15 @@ import pytest
 import soundfile
 import yaml
 
+import evalkit
 from evalkit.corpora.demo.reader import read_demo
+from scripts.make_reference import PAGE, reference
 from tests.sweep_fixtures import TINY
 
 ROOT = Path(__file__).parents[2]
 PAGES = [
     ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
     *(
         page
         for top in ("docs", "recipes", "results")
@@ -73,6 +77,22 @@ def test_the_tuning_page(command, cache, tmp_path):
         )
         assert status == 0, errors
     assert len(pd.read_csv(tmp_path / "search/trials.csv")) == 13
+
+
+def test_the_python_page(cache, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    small = {"models": TINY, "cache": cache, "limit": 6, "jobs": 1, "noises": ["white"], "examples": 0}
+    monkeypatch.setattr(evalkit, "run", functools.partial(evalkit.run, **small))
+    names = {}
+    for block in blocks("python.md", "python"):
+        exec(block, names)
+    assert (names["results"].utterances.peak_error > 0).sum() == 18
+    assert set(names["again"].comparisons.baseline) == {"lsa_pro"}
+    assert (tmp_path / "against_lsa_pro/report.html").exists()
+
+
+def test_the_reference_is_up_to_date():
+    assert PAGE.read_text(encoding="utf-8") == reference(), "Run python scripts/make_reference.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
