@@ -81,7 +81,7 @@ def search_speakers(
     frame_seconds: float = FRAME_SECONDS,
 ) -> Words:
     """Call `search` with each speaker and the ids of their utterances. `model` and `graph` must be linked."""
-    graph = (runner.folder / "graph").resolve()
+    graph = (runner.folder / "graph").readlink()
     symbols, boundaries = symbols_in(graph / "words.txt"), graph / WORD_BOUNDARIES if timed else None
     result: Words = {}
     for speaker, names in by_speaker(with_frames(features), speakers).items():

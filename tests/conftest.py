@@ -19,6 +19,15 @@ pytest_plugins = ["tests.kaldi_fixtures", "tests.sweep_fixtures"]
 SHARED = Path(os.environ.get("EVALKIT_TEST_SHARED", Path(__file__).parents[2] / "shared"))
 
 
+_SLOW_FIXTURES = {"kaldi", "cache", "command", "real_data", "nist_samples"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 def _shared_folder(name):
     if not (SHARED / name).is_dir():
         pytest.skip(f"needs real data in {SHARED / name} (set EVALKIT_TEST_SHARED)")

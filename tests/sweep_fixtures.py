@@ -42,6 +42,7 @@ def run(cache, tmp_path, monkeypatch):
         "recognizers": [],
         "measures": [],
         "examples": 0,
+        "report": False,
         "jobs": 1,
     }
     return lambda **settings: evalkit.run(**{**defaults, **settings})

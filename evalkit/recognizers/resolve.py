@@ -1,7 +1,8 @@
 """From an entry of `recognizers` to a recogniser."""
 
-import pkgutil
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 
 from evalkit.config.presets import Spec, as_typed, expand, label_of, take
 from evalkit.errors import EvalkitError, naming
@@ -25,11 +26,15 @@ def resolve_recognizer(spec: Spec, store: ModelStore) -> Recognizer:
     settings = expand("recognizer", spec, store.config.config_dirs)
     with naming(f"recognizer {as_typed(spec)}"):
         options = take(_Options, settings)
-        try:
-            kind: type[Recognizer] = pkgutil.resolve_name(f"{__package__}.{options.kind}:KIND")
-        except ImportError, AttributeError, ValueError:
-            raise EvalkitError(f"there is no kind '{options.kind}'.") from None
+        kind = _kind(options.kind)
         typed = {key: as_typed(value) for key, value in settings.items()}
         label = label_of(spec, options.label)
         info = RecognizerInfo(as_typed(spec), label, "", parameters=typed, heard_noises=options.heard_noises)
         return kind(info, settings, store)
+
+
+def _kind(name: str) -> type[Recognizer]:
+    module = f"{__package__}.{name}"
+    if not (name.isidentifier() and find_spec(module) and hasattr(import_module(module), "KIND")):
+        raise EvalkitError(f"there is no kind '{name}'.")
+    return import_module(module).KIND

@@ -39,7 +39,7 @@ def test_statistics_are_those_of_the_frames_in_each_state():
 
 def test_unchanged_speech_has_a_likelihood_of_one_and_silence_has_no_statistics():
     speech = np.random.default_rng(0).normal(0, 0.1, 8000)
-    same, silent = (state_sums([("a.1", 0, 50)], each, speech, 8000) for each in (speech, np.zeros(8000)))
+    same, silent = (state_sums([("a.1", 0, 50)], speech, each, 8000) for each in (speech, np.zeros(8000)))
     assert (pooled(summarize_states(["x"], [same]))["likelihood"] == 1).all()
     assert summarize_states(["x"], [silent]) is None
 

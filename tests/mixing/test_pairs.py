@@ -74,7 +74,7 @@ def test_a_sweep_hears_a_late_offset_and_overloaded_pair_rightly(tmp_path, caplo
     mixture = mix(SPEECH[0], NOISES[0], 10, RATE)
     heard = hear(tmp_path, 32768 * (np.pad(mixture.samples, (400, 0)) + 0.05), 32768 * mixture.speech)
     assert snr_db(heard.reference, heard.samples) == pytest.approx(10, abs=0.1)
-    assert heard.rescaled and np.abs(heard.samples).max() <= 1
+    assert heard.scale < 1 and np.abs(heard.samples).max() <= 1
     assert "+50 ms" in caplog.text
 
 

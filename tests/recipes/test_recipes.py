@@ -44,7 +44,9 @@ def data(tmp_path_factory):
 def recipe(data, cache, tmp_path):
     def run(name, **changes):
         small = {"corpus": "demo", "data": data, "cache": cache, "models": TINY, "limit": 3, "examples": 0}
-        result = evalkit.run(recipe=name, out=tmp_path / "out", **{**small, "jobs": 1, **changes})
+        result = evalkit.run(
+            recipe=name, out=tmp_path / "out", **{**small, "jobs": 1, "report": False, **changes}
+        )
         shown = [item.exhibit for item in build(load_results([result.out]))]
         for each in shown:
             assert "synthetic" in each.heading.context or "no speech" in each.heading.context

@@ -44,6 +44,7 @@ def muted_run(tmp_path_factory):
         limit=20,
         examples=0,
         jobs=1,
+        report=False,
         cache=folder / "cache",
         out=folder / "run",
     )

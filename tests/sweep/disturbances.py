@@ -84,6 +84,7 @@ def _settings(corpus):
         "recognizers": ["gmm"],
         "measures": ["segsnr"],
         "examples": 0,
+        "report": False,
         "jobs": 1,
     }
 

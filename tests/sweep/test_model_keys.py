@@ -27,6 +27,7 @@ SETTINGS = {
     "measures": [],
     "cache": "cache",
     "jobs": 1,
+    "report": False,
 }
 
 

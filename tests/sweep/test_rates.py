@@ -72,7 +72,7 @@ def test_a_recogniser_trained_on_narrowband_speech_says_so_and_works(run, tmp_pa
 
 
 def test_an_enhancer_with_one_rate_is_refused_before_any_work(run, tmp_path):
-    with pytest.raises(EvalkitError, match=r"enhancer best .* Add rate=8000"):
+    with pytest.raises(EvalkitError, match=r"enhancer best: .* Add rate=8000"):
         run(corpus=manifest(tmp_path, [16000]), train_corpus="demo", enhancers=["best"], cache="empty")
     assert not (tmp_path / "empty/models").exists()
 

@@ -29,7 +29,7 @@ def test_a_cell_is_the_same_alone_or_in_a_grid_and_for_any_jobs(run, cache, tmp_
     grid = run(noises=["car", "white"], snrs=[0], enhancers=["noisy", "lsa_pro"], jobs=1, **common)
     other_cache = tmp_path / "other"
     for kind in ("gmm", "graph", "dnn"):
-        for model in (cache / "models").glob(f"{kind}-*/.finished"):
+        for model in (cache / "models").glob(f"{kind}-*/.evalkit"):
             shutil.copytree(model.parent, other_cache / "models" / model.parent.name)
     alone = run(snrs=[0], enhancers=["lsa_pro"], jobs=2, cache=other_cache, **common)
     assert "Cells decoded: 1." in log_of(alone)
