@@ -14,6 +14,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The tests start hundreds of Python processes, each of which would compile the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# The hub's client overflows on a timeout of more than 24 days, which some mirrors ask for.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 86_400:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "86400"
+
 pytest_plugins = ["tests.kaldi_fixtures", "tests.sweep_fixtures"]
 
 SHARED = Path(os.environ.get("EVALKIT_TEST_SHARED", Path(__file__).parents[2] / "shared"))

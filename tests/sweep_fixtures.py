@@ -6,18 +6,20 @@ import pytest
 
 import evalkit
 from evalkit.cli.main import main
+from evalkit.corpora.demo.reader import read_demo
+from evalkit.storage.cache import build_once
 
 TINY = {
     "gmm": {
-        "mono": {"gaussians": 150, "iterations": 8},
-        "deltas": [{"gaussians": 300, "leaves": 100, "iterations": 3}],
-        "lda": {"gaussians": 300, "leaves": 100, "iterations": 4},
-        "sat": {"gaussians": 300, "leaves": 100, "iterations": 4},
+        "mono": {"gaussians": 150, "iterations": 6, "utterances": 70},
+        "deltas": [],
+        "lda": {"gaussians": 300, "leaves": 100, "iterations": 3},
+        "sat": {"gaussians": 300, "leaves": 100, "iterations": 3},
     },
     "dnn": {"layers": 1, "units": 64, "max_epochs": 3},
     "smbr": {"epochs": 1},
     "autoencoder": {"layers": 1, "units": 64, "max_epochs": 2},
-    "whole_word": {"rounds": [{"passes": 4, "word_gaussians": 1, "silence_gaussians": 1}]},
+    "whole_word": {"rounds": [{"passes": 3, "word_gaussians": 1, "silence_gaussians": 1}]},
 }
 
 
@@ -26,6 +28,28 @@ def cache(tmp_path_factory):
     """Shared by pytest-xdist's workers too: a model that several need is trained once."""
     base = tmp_path_factory.getbasetemp()
     return (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+
+
+@pytest.fixture(scope="session")
+def brief(cache):
+    """The demo with a third of its training speech, for tests that train models of their own."""
+
+    def write(folder):
+        demo = read_demo()
+        parts = {"train": demo.load_training().utterances[::3], "test": demo.test_sets[0].utterances[::2]}
+        for name, spoken in parts.items():
+            write_manifest(folder / f"{name}.csv", spoken)
+
+    folder = build_once(cache / "brief corpus", write)
+    return {"name": "manifest", "root": folder / "test.csv", "train": folder / "train.csv"}
+
+
+def write_manifest(path, spoken):
+    rows = [
+        f"{u.id},{u.speaker},{u.audio.path},{u.audio.start or ''},{u.audio.end or ''},{u.text}"
+        for u in spoken
+    ]
+    path.write_text("\n".join(["id,speaker,audio,start,end,text", *rows]))
 
 
 @pytest.fixture

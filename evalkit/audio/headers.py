@@ -95,7 +95,9 @@ def probe(path: Path) -> AudioInfo:
             )
         finally:
             os.close(file)
-        return (None if misleading else _probe_by_libsndfile(path, size)) or _probe_media(path)
+        return (None if misleading else _probe_by_libsndfile(path, size, _version(path))) or _probe_media(
+            path
+        )
     except (OSError, soundfile.LibsndfileError) as error:
         raise _unreadable(path, error) from None
 
@@ -164,7 +166,8 @@ def _probe_sphere(path: Path, head: bytes, size: int) -> AudioInfo:
     return AudioInfo(rate, frames, channels)
 
 
-def _probe_by_libsndfile(path: Path, size: int) -> AudioInfo | None:
+@functools.lru_cache(maxsize=16)  # Decoding a recording's end costs as much as reading one of its segments.
+def _probe_by_libsndfile(path: Path, size: int, version: object) -> AudioInfo | None:
     """None for a file that it cannot open, or whose length it does not know."""
     try:
         sound = soundfile.SoundFile(path)
@@ -194,8 +197,12 @@ def _probe_media(path: Path) -> AudioInfo:
 
 def read_media(path: Path) -> tuple[Frames, int]:
     """As `decode_media`. The last file is remembered, since reading follows probing."""
+    return _read_media(path, _version(path))
+
+
+def _version(path: Path) -> tuple[int, ...]:
     status = path.stat()
-    return _read_media(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 @functools.lru_cache(maxsize=1)

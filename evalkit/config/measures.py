@@ -30,6 +30,7 @@ def _resolve(spec: Spec, config: Config) -> Measure:
         info, code = take(MeasureInfo, settings), parse_plugin(ExternalMeasure, settings)
         code.check()
     info = dataclasses.replace(info, code=content_digest(*code.profile.files))
-    return Measure(
-        str(as_mapping(spec).get("label", as_typed(spec))), info, code, fingerprint=code.fingerprint
-    )
+    typed = as_mapping(spec)
+    # Its columns are named without the keys that only say how to show it.
+    name = typed.get("label") or as_typed({key: typed[key] for key in typed if key not in vars(info)})
+    return Measure(str(name), info, code, fingerprint=code.fingerprint)

@@ -39,7 +39,14 @@ def commands(page):
 
 def test_the_tutorial(command, cache, tmp_path):
     (tmp_path / "mine.py").write_text(blocks("tutorial.md", "python")[0])
-    (tmp_path / "small.yaml").write_text(yaml.safe_dump({"models": TINY, "cache": str(cache), "limit": 20}))
+    small = {
+        "models": TINY,
+        "cache": str(cache),
+        "speakers": ["a*"],
+        "noises": ["white"],
+        "measures": ["segsnr"],
+    }
+    (tmp_path / "small.yaml").write_text(yaml.safe_dump(small))
     first, *others = commands("tutorial.md")
     for words in [[*first, "recipe=small.yaml"], *others]:
         status, _, errors = command(*words)

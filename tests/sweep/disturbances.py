@@ -18,6 +18,7 @@ from evalkit.config.compose import compose, config_text
 from evalkit.corpora.demo.reader import read_demo
 from evalkit.storage.cache import build_once
 from evalkit.sweep.run import run_sweep
+from tests.sweep_fixtures import write_manifest
 
 TRAINING, DECODING = "acc-lda", "decode-faster-mapped"
 EVALKIT = [sys.executable, "-c", "from evalkit.cli.main import main; raise SystemExit(main())"]
@@ -102,11 +103,7 @@ def _write_corpus(folder):
         "test": _of_two_speakers(demo.test_sets[0].utterances, 4),
     }
     for name, part in parts.items():
-        rows = [
-            f"{u.id},{u.speaker},{u.audio.path},{u.audio.start or ''},{u.audio.end or ''},{u.text}"
-            for u in part
-        ]
-        (folder / f"{name}.csv").write_text("\n".join(["id,speaker,audio,start,end,text", *rows]))
+        write_manifest(folder / f"{name}.csv", part)
     words = sorted({word for each in training for word in each.text.split()})
     (folder / "lexicon.txt").write_text("".join(f"{word} {' '.join(word)}\n" for word in words))
 

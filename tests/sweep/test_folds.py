@@ -9,8 +9,8 @@ def hypotheses(result):
     return dict(zip(cell.utterances, cell.recognitions["whole_word"].hypotheses, strict=True)), cell
 
 
-def test_cross_validation_hears_each_speaker_with_the_models_of_its_fold(run):
-    common = {"folds": 2, "limit": None, "recognizers": ["whole_word"]}
+def test_cross_validation_hears_each_speaker_with_the_models_of_its_fold(run, brief):
+    common = {"corpus": brief, "folds": 2, "limit": None, "recognizers": ["whole_word"]}
     whole, cell = hypotheses(run(split="cv", **common))
     (first, one), (second, other) = (hypotheses(run(split=number, **common)) for number in (1, 2))
     assert whole == first | second

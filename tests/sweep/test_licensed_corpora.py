@@ -32,7 +32,8 @@ def test_aurora2_gives_word_accuracy_on_its_own_mixtures_and_on_others(run, tmp_
     assert multi_trained > max(clean_trained, 70)
     assert set(noisy[noisy.heard_noise].noise) == {"subway", "babble", "car", "exhibition"}
     assert own.distortion.cdr.notna().all()
-    assert "Word accuracy" in (own.out / "report.html").read_text()
+    assert "Word accuracy" in own._repr_html_()
+    assert "Word accuracy" in (own.out / "tables/accuracy_whole_word.md").read_text()
 
     other = run(**common, noise="generated", test_sets=["A"], snrs=[20], recognizers=["whole_word"])
     assert list(other.wer.noise) == ["white", "car"]

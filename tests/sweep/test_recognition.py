@@ -45,11 +45,12 @@ def test_adding_an_enhancer_decodes_only_its_cells(run):
     assert "Cells decoded: 1." in log_of(changed)
 
 
-def test_the_autoencoder_is_a_row_marked_where_it_heard_the_noise(run):
+def test_the_autoencoder_is_a_row_marked_where_it_heard_the_noise(run, brief):
     result = run(
+        corpus=brief,
         noises=["white", "car"],
         snrs=[0],
-        enhancers=["noisy", {"name": "autoencoder", "noises": ["car"], "label": "AE"}],
+        enhancers=["noisy", {"name": "autoencoder", "noises": ["car"], "snrs": [0, 20], "label": "AE"}],
         recognizers=["gmm", "whole_word"],
     )
     rows = result.wer[result.wer.enhancer != "noisy"]
@@ -62,10 +63,12 @@ def test_the_autoencoder_is_a_row_marked_where_it_heard_the_noise(run):
     assert plain.recognitions["gmm"].hypotheses != denoised.recognitions["gmm"].hypotheses
 
 
-def test_training_in_noise_helps_in_that_noise(run):
+def test_training_in_noise_helps_in_that_noise(run, brief):
     multi = {"name": "whole_word", "training": {"condition": "multi", "noises": ["white"], "snrs": [10]}}
     through = {"name": "whole_word", "training": {**multi["training"], "enhancer": "lsa"}}
-    result = run(limit=30, enhancers=["noisy", "lsa"], recognizers=["whole_word", multi, through])
+    result = run(
+        corpus=brief, limit=30, enhancers=["noisy", "lsa"], recognizers=["whole_word", multi, through]
+    )
     plain, enhanced = (list(rows.wer) for _, rows in result.wer.groupby("enhancer", sort=False))
     assert plain[1] < plain[0] / 2
     assert enhanced[2] < enhanced[0]
@@ -74,23 +77,23 @@ def test_training_in_noise_helps_in_that_noise(run):
     assert [each.heard_noises for each in recognizers] == [(), ("white",), ("white",)]
 
 
-def test_word_times_of_decoding_agree_with_forced_alignment(run, command, cache, tmp_path):
-    result = run(snrs=["clean"], recognizers=["gmm", "whole_word_afe"], ctm=True)
+def test_word_times_of_decoding_agree_with_forced_alignment(run, command, brief, tmp_path):
+    result = run(corpus=brief, snrs=["clean"], recognizers=["gmm", "whole_word_afe"], ctm=True)
     assert command("align", f"recipe={result.out / 'config.yaml'}", "out=aligned")[0] == 0
 
     def middles(path):
         rows = map(str.split, path.read_text().splitlines())
         return [(name, word, float(start) + float(length) / 2) for name, _, start, length, word in rows]
 
-    forced = middles(tmp_path / "aligned/demo.gmm.words.ctm")
+    forced = middles(tmp_path / "aligned/test.gmm.words.ctm")
     assert len(forced) == result.wer.words[0]
-    for path in [*result.out.glob("ctm/demo/clean/*"), tmp_path / "aligned/demo.whole_word_afe.words.ctm"]:
+    for path in [*result.out.glob("ctm/test/clean/*"), tmp_path / "aligned/test.whole_word_afe.words.ctm"]:
         found = [
             any(other[:2] == word[:2] and abs(other[2] - word[2]) < 0.12 for other in middles(path))
             for word in forced
         ]
         assert sum(found) > 0.75 * len(forced), path
-    states = middles(tmp_path / "aligned/demo.whole_word_afe.states.ctm")
+    states = middles(tmp_path / "aligned/test.whole_word_afe.states.ctm")
     assert {f"{forced[0][1]}.{state}" for state in range(1, 17)} <= {label for _, label, _ in states}
 
 

@@ -231,7 +231,7 @@ def test_a_damaged_model_is_made_again(bench, file, damage):
 
 def test_a_truncated_figure_is_drawn_again(bench, run):
     def figures():
-        out = run(cache=bench.cache, snrs=[10, 0]).out
+        out = run(cache=bench.cache, snrs=[10, 0], report=True).out
         return {path.name: path.read_bytes() for path in out.glob("figures/*.png")}
 
     whole = figures()

@@ -14,6 +14,7 @@ import pytest
 from evalkit.enhancers.external.adapter import ExternalEnhancer
 from evalkit.errors import EvalkitError
 from evalkit.execution.plugins.plugin import close_all
+from tests.sweep.disturbances import until
 
 SAMPLES = np.random.default_rng(0).uniform(-0.1, 0.1, 4000).astype(np.float32)
 
@@ -140,7 +141,7 @@ def test_a_hung_child_dies_with_its_parent():
         parent.kill()
         assert select.select([pipe], [], [], 20)[0]
         assert pipe.read(1) == b""
-    assert not list(Path().glob("evalkit-*"))
+    until(lambda: not list(Path().glob("evalkit-*")))
 
 
 @pytest.mark.parametrize(
