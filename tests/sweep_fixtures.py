@@ -1,12 +1,21 @@
 """Small runs on the demo corpus, through real Kaldi, that share one cache of models."""
 
+import contextlib
+import io
 import os
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 
+import cloudpickle
 import pytest
+from PIL import Image
 
 import evalkit
 from evalkit.cli.main import main
 from evalkit.corpora.demo.reader import read_demo
+from evalkit.execution.executors import LocalExecutor
+from evalkit.execution.pool import portable
+from evalkit.execution.workers import Workers
 from evalkit.storage.cache import build_once
 
 TINY = {
@@ -53,7 +62,34 @@ def write_manifest(path, spoken):
 
 
 @pytest.fixture
-def run(cache, tmp_path, monkeypatch):
+def one_job_here(monkeypatch):
+    """Run a single job's tasks in this process, still pickled, since a worker takes a second to start.
+
+    Runs with more jobs, and those of tests/sweep/disturbances.py, have real workers.
+    """
+
+    def call(task):
+        function, argument = pickle.loads(task)
+        try:
+            return cloudpickle.dumps(function(argument))
+        except Exception as error:
+            return pickle.dumps(portable(error))
+
+    @contextlib.contextmanager
+    def here():
+        with ThreadPoolExecutor(1) as thread:
+            yield Workers(lambda: 1, lambda task: thread.submit(call, task))
+
+    start = LocalExecutor.start
+    monkeypatch.setattr(
+        LocalExecutor,
+        "start",
+        lambda self, jobs, needs=None: here() if jobs == 1 else start(self, jobs, needs),
+    )
+
+
+@pytest.fixture
+def run(cache, tmp_path, monkeypatch, one_job_here):
     """`evalkit.run` with small defaults, in an empty working folder."""
     monkeypatch.chdir(tmp_path)
     defaults = {
@@ -73,7 +109,7 @@ def run(cache, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
+def command(capsys, tmp_path, monkeypatch, one_job_here):
     """The `evalkit` command in an empty working folder. It gives the status, the output and the errors."""
     monkeypatch.chdir(tmp_path)
 
@@ -82,3 +118,16 @@ def command(capsys, tmp_path, monkeypatch):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Blank figures, for tests about other things: rendering takes half a second each. Lists the charts."""
+    from evalkit.report import drawing
+
+    charts, png = [], io.BytesIO()
+    Image.new("L", (30, 20)).save(png, "PNG")
+    monkeypatch.setattr(
+        drawing, "render", lambda c: charts.append(c) or {"pdf": b"%PDF", "png": png.getvalue()}
+    )
+    return charts

@@ -125,6 +125,7 @@ def test_a_notebook_gets_the_verdict_and_tables_with_names_as_text(run):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.slow
 def test_a_run_prints_nothing_and_changes_no_global_state(tmp_path, jobs):
     done = subprocess.run(
         [sys.executable, "-c", STATE, str(jobs)], cwd=tmp_path, capture_output=True, text=True

@@ -1,7 +1,7 @@
 import lzma
 
 
-def test_an_archive_has_the_numbers_but_no_words_audio_or_local_paths(run, command, cache, tmp_path):
+def test_an_archive_has_the_numbers_but_no_words_audio_or_local_paths(run, command, cache, tmp_path, undrawn):
     result = run(enhancers=["noisy", "lsa"], recognizers=["gmm"], examples=1)
     assert command("archive", result.out, "published")[0] == 0
     assert command("report", "published", "--out", "again")[0] == 0

@@ -37,14 +37,14 @@ def commands(page):
     return [shlex.split(line)[1:] for line in lines]
 
 
-def test_the_tutorial(command, cache, tmp_path):
+def test_the_tutorial(command, cache, tmp_path, undrawn):
     (tmp_path / "mine.py").write_text(blocks("tutorial.md", "python")[0])
     small = {
         "models": TINY,
         "cache": str(cache),
         "speakers": ["a*"],
         "noises": ["white"],
-        "measures": ["segsnr"],
+        "jobs": 1,
     }
     (tmp_path / "small.yaml").write_text(yaml.safe_dump(small))
     first, *others = commands("tutorial.md")
@@ -77,7 +77,7 @@ def test_the_commands_page(command, tmp_path):
     assert len(listed) == len(read_demo().test_sets[0].utterances)
 
 
-def test_the_tuning_page(command, cache, tmp_path):
+def test_the_tuning_page(command, cache, tmp_path, undrawn):
     for words in commands("tuning.md"):
         status, _, errors = command(
             *words, f"cache={cache}", "limit=10", "jobs=1", "examples=0", "measures=[]"
@@ -86,7 +86,7 @@ def test_the_tuning_page(command, cache, tmp_path):
     assert len(pd.read_csv(tmp_path / "search/trials.csv")) == 13
 
 
-def test_the_python_page(cache, tmp_path, monkeypatch):
+def test_the_python_page(cache, tmp_path, monkeypatch, one_job_here, undrawn):
     monkeypatch.chdir(tmp_path)
     small = {"models": TINY, "cache": cache, "limit": 6, "jobs": 1, "noises": ["white"], "examples": 0}
     monkeypatch.setattr(evalkit, "run", functools.partial(evalkit.run, **small))

@@ -41,9 +41,10 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture
-def recipe(data, cache, tmp_path):
+def recipe(data, cache, brief, tmp_path, one_job_here):
     def run(name, **changes):
         small = {"corpus": "demo", "data": data, "cache": cache, "models": TINY, "limit": 3, "examples": 0}
+        small |= {"train_corpus": brief} if name.startswith("breithaupt") else {}
         result = evalkit.run(
             recipe=name, out=tmp_path / "out", **{**small, "jobs": 1, "report": False, **changes}
         )

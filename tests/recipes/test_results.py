@@ -11,6 +11,8 @@ from evalkit.report.write import stage_brief
 from evalkit.storage.output import writing_to
 from results.claims import claims_table
 
+pytestmark = pytest.mark.slow
+
 RESULTS = Path(__file__).parents[2] / "results"
 ARCHIVES = sorted(path.parent for path in RESULTS.rglob("run.json"))
 

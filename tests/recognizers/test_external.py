@@ -9,6 +9,8 @@ from evalkit.errors import EvalkitError
 from evalkit.recognizers.protocol import Speech
 from tests.recognizers.building import recognizer_of
 
+pytestmark = pytest.mark.slow
+
 SPEECH = Speech(8000, {"u1": np.zeros(800), "u2": np.zeros(400)}, {"u1": "s", "u2": "s"}, Path())
 
 

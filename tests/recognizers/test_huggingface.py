@@ -12,6 +12,8 @@ from evalkit.recognizers.hf_settings import HuggingFaceSettings
 from evalkit.recognizers.protocol import Speech
 from tests.recognizers.building import recognizer_of
 
+pytestmark = pytest.mark.slow
+
 needs_extra = pytest.mark.skipif(not importlib.util.find_spec("transformers"), reason="needs the hf extra")
 
 

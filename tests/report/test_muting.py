@@ -25,6 +25,8 @@ MUTER = """
 import numpy as np
 import evalkit
 
+pytestmark = pytest.mark.slow
+
 def mute(samples, rate, below=4.6):
     energy = np.square(samples[: len(samples) // 256 * 256]).reshape(-1, 256).sum(axis=1)
     return 0 * samples if energy.max() < below * np.median(energy) else evalkit.enhance(samples, rate, "lsa")

@@ -12,6 +12,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
 
 
+@pytest.mark.slow
 def test_the_page_works_alone_offline_wide_and_narrow(tmp_path):
     api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
     write_report(load_results([awkward_run(tmp_path / "run")]), tmp_path / "out")

@@ -46,11 +46,24 @@ class Cluster:
         )
         return self.started[-1]
 
-    def await_workers(self, count):
+    def client(self):
         key = str(self.folder / "key.pem")
         security = Security(tls_ca_file=key, tls_client_cert=key)
-        with Client(scheduler_file=self.folder / "scheduler.json", security=security) as client:
+        return Client(scheduler_file=self.folder / "scheduler.json", security=security)
+
+    def await_workers(self, count):
+        with self.client() as client:
             until(lambda: len(client.nthreads()) == count)
+
+    def add_worker(self, *options, **environment):
+        """On a busy machine, Dask sometimes drops a new worker's TLS stream, and that worker exits."""
+        with self.client() as client:
+            wanted, worker = len(client.nthreads()) + 1, self.start("worker", *options, **environment)
+            until(lambda: len(client.nthreads()) == wanted or worker.poll() is not None)
+        if worker.poll() is None:
+            return worker
+        assert len(self.started) < 10, "Workers keep exiting."
+        return self.add_worker(*options, **environment)
 
     def task_processes(self):
         """All that the workers have started for runs: users' code and Kaldi too."""
@@ -71,8 +84,8 @@ def cluster(tmp_path_factory):
     (made.folder / "key.pem").write_text(security.tls_client_key + security.tls_client_cert)
     try:
         made.start("scheduler", "--port", "0")
-        made.start("worker", "--nworkers", "2", "--nthreads", "2")
-        made.await_workers(2)
+        made.add_worker("--nthreads", "2")
+        made.add_worker("--nthreads", "2")
         yield made
     finally:
         for process in made.started:
@@ -141,9 +154,8 @@ def test_a_worker_with_other_code_is_refused_before_training(bench, cluster):
     other = bench.folder / "other" / "evalkit"
     shutil.copytree(Path(evalkit.__file__).parent, other, ignore=shutil.ignore_patterns("*.flac", "*.nb?"))
     (other / "patch.py").write_text("GAIN = 2")
-    stranger = cluster.start("worker", "--no-nanny", "--nthreads", "1", PYTHONPATH=str(other.parent))
+    stranger = cluster.add_worker("--no-nanny", "--nthreads", "1", PYTHONPATH=str(other.parent))
     try:
-        cluster.await_workers(3)
         with pytest.raises(EvalkitError, match=r"(?s)1 problem.*it has evalkit .*code .*, but this run has"):
             bench.run(executor=cluster.executor)
     finally:

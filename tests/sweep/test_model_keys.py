@@ -54,7 +54,7 @@ def trained(tmp_path_factory, kaldi):
 
 
 @pytest.fixture
-def home(trained, tmp_path, monkeypatch):
+def home(trained, tmp_path, monkeypatch, one_job_here):
     monkeypatch.chdir(shutil.copytree(trained[0], tmp_path / "moved"))
     return tmp_path / "moved"
 

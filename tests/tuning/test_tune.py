@@ -9,6 +9,8 @@ from evalkit.errors import EvalkitError
 from evalkit.sweep.tuning.space import read_space, with_point
 from tests.sweep_fixtures import TINY
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 MINE = """
 import numpy as np
 def denoise(samples, rate, hiss=0.01):

@@ -69,6 +69,7 @@ def test_a_small_difference_in_length_is_put_right_and_recorded():
     assert np.array_equal(samples, np.concatenate([NOISY[:-200], np.zeros(200)]))
 
 
+@pytest.mark.slow
 def test_a_declared_delay_is_removed_and_loses_nothing():
     assert np.array_equal(ExternalEnhancer(function=delayed, delay=80)(NOISY, RATE), NOISY)
     with pytest.raises(EvalkitError, match=r"delay of 80 samples .* not the 40 declared"):
@@ -103,6 +104,7 @@ def test_observation_adding():
     assert np.array_equal(evalkit.enhance(NOISY, RATE, lambda x, rate: x, observation=0.3), NOISY)
 
 
+@pytest.mark.slow
 def test_commands(tmp_path):
     script = tmp_path / "scale $HOME;.py"
     script.write_text(

@@ -7,6 +7,8 @@ import pytest
 from evalkit.audio.source import AudioSource
 from evalkit.enhancers.external.adapter import ExternalEnhancer
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 

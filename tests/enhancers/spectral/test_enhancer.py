@@ -186,6 +186,7 @@ def new_process(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_compiled_code_is_reused_and_gives_the_same_bits(noisy, new_process, tmp_path):
     samples = noisy(8000)[0]
     np.save(tmp_path / "samples.npy", samples)
@@ -197,6 +198,7 @@ def test_compiled_code_is_reused_and_gives_the_same_bits(noisy, new_process, tmp
         ]
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_callee_in_another_file_takes_effect(new_process, tmp_path):
     before, _ = new_process("P2().omega([0.0])")
     callee = tmp_path / "evalkit" / "kernels" / "lanes.py"

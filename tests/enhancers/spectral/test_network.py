@@ -15,6 +15,8 @@ from evalkit.measures.distortion import DistortionSums, cepstral_distortion
 from evalkit.mixing.generated import generate_noise
 from evalkit.results.store import read_run
 
+pytestmark = pytest.mark.slow
+
 FRAMING = make_framing(8000)
 
 

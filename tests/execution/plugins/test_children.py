@@ -16,6 +16,8 @@ from evalkit.errors import EvalkitError
 from evalkit.execution.plugins.plugin import close_all
 from tests.sweep.disturbances import until
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = np.random.default_rng(0).uniform(-0.1, 0.1, 4000).astype(np.float32)
 
 UNRULY = """

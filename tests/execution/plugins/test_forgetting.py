@@ -14,6 +14,8 @@ from evalkit.execution.plugins.plugin import close_all
 from evalkit.recognizers.protocol import Speech
 from tests.recognizers.building import recognizer_of
 
+pytestmark = pytest.mark.slow
+
 RATE = 8000
 CLIPS = {
     f"u{index}": np.random.default_rng(index).uniform(-level, level, 2000 + index).astype(np.float32)
