@@ -20,8 +20,6 @@ Command = str | Sequence[str]
 """A program and its arguments. A string is split at white space."""
 
 _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "LC_ALL": "C"}
-_ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=60000"}
-"""Kaldi's searches allocate a token at a time. This makes them a fifth faster, unless the user has set it."""
 _SPARE_BYTES = 2**16
 _ERROR_LINE = re.compile(r"^(?:ERROR|ASSERTION_FAILED|FATAL)\b.*", re.MULTILINE)
 
@@ -94,7 +92,7 @@ class Runner:
                     command,
                     executable=self.kaldi.program(command[0]),
                     cwd=self.folder,
-                    env=_ALLOCATOR | os.environ | _ENVIRONMENT,
+                    env=os.environ | _ENVIRONMENT,
                     stdin=upstream or subprocess.PIPE,
                     stdout=output if command is commands[-1] else subprocess.PIPE,
                     stderr=errors,

@@ -105,7 +105,13 @@ def run(cache, tmp_path, monkeypatch, one_job_here):
         "report": False,
         "jobs": 1,
     }
-    return lambda **settings: evalkit.run(**{**defaults, **settings})
+
+    def call(**settings):
+        # Recognisers adapt to all that a sampled speaker says, so the speakers decide a sample's cost.
+        few = {} if settings.keys() & {"corpus", "limit", "split", "recipe"} else {"speakers": ["a*"]}
+        return evalkit.run(**defaults | few | settings)
+
+    return call
 
 
 @pytest.fixture

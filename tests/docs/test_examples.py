@@ -88,7 +88,15 @@ def test_the_tuning_page(command, cache, tmp_path, undrawn):
 
 def test_the_python_page(cache, tmp_path, monkeypatch, one_job_here, undrawn):
     monkeypatch.chdir(tmp_path)
-    small = {"models": TINY, "cache": cache, "limit": 6, "jobs": 1, "noises": ["white"], "examples": 0}
+    small = {
+        "models": TINY,
+        "cache": cache,
+        "limit": 6,
+        "speakers": ["a*"],
+        "jobs": 1,
+        "noises": ["white"],
+        "examples": 0,
+    }
     monkeypatch.setattr(evalkit, "run", functools.partial(evalkit.run, **small))
     names = {}
     for block in blocks("python.md", "python"):

@@ -19,13 +19,13 @@ from evalkit.results import store
 from evalkit.results.records import StateStatistics
 from tests.report.made_up_runs import BAD, GOOD, conditions, make_run
 
+pytestmark = pytest.mark.slow
+
 NAMES = [name for name in MEASURES if name not in ("cdr", "pesq")]
 KEY = ["noise", "enhancer", "measure"]
 MUTER = """
 import numpy as np
 import evalkit
-
-pytestmark = pytest.mark.slow
 
 def mute(samples, rate, below=4.6):
     energy = np.square(samples[: len(samples) // 256 * 256]).reshape(-1, 256).sum(axis=1)

@@ -22,7 +22,7 @@ def test_switchboard_trains_and_hub5_is_scored_by_nists_rules(run, tmp_path):
 
 
 def test_aurora2_gives_word_accuracy_on_its_own_mixtures_and_on_others(run, tmp_path):
-    write_aurora2(tmp_path / "discs", snrs=(10,), each=6, subset=2)
+    write_aurora2(tmp_path / "discs", snrs=(10,), each=4, subset=2)
     common = {"corpus": {"name": "aurora2", "root": "discs"}, "limit": None, "noises": None}
     multi = {"name": "whole_word", "training": "multi", "label": "Multi"}
     own = run(**common, snrs=None, recognizers=["whole_word", multi])

@@ -25,7 +25,7 @@ def test_each_decoder_recognises_and_noise_hurts_it(run):
 
 
 def test_a_cell_is_the_same_alone_or_in_a_grid_and_for_any_jobs(run, cache, tmp_path):
-    common = {"limit": 20, "recognizers": ["gmm", "dnn"], "measures": ["segsnr"]}
+    common = {"recognizers": ["gmm", "dnn"], "measures": ["segsnr"]}
     grid = run(noises=["car", "white"], snrs=[0], enhancers=["noisy", "lsa_pro"], jobs=1, **common)
     other_cache = tmp_path / "other"
     for kind in ("gmm", "graph", "dnn"):

@@ -7,7 +7,7 @@ import pytest
 from evalkit.errors import EvalkitError
 from evalkit.results.store import read_cells, read_run
 
-NOISY = {"snrs": [5], "recognizers": ["gmm", "dnn"]}
+NOISY = {"snrs": [5], "recognizers": ["gmm", "dnn"], "speakers": ["a*"]}
 
 
 def hypotheses(result):
@@ -27,8 +27,8 @@ def test_a_sample_of_brief_speakers_gets_the_words_of_the_whole_run(run):
     assert sampled.items() <= whole.items()
 
 
-def test_audio_enhanced_elsewhere_brings_the_speech_to_adapt_to(run, command, tmp_path):
-    assert command("mix", "noises=[white]", "snrs=[5]", "limit=8", "out=mixed")[0] == 0
+def test_audio_enhanced_elsewhere_brings_the_speech_to_adapt_to(run, command, brief, tmp_path):
+    assert command("mix", "noises=[white]", "snrs=[5]", "limit=8", "speakers=[a*]", "out=mixed")[0] == 0
     assert len(list((tmp_path / "mixed/demo/white_5dB/wav").iterdir())) == 8
     settings = {"limit": 8, "enhancers": ["noisy", {"folder": "mixed"}], **NOISY}
     wer = run(**settings).wer
@@ -36,4 +36,4 @@ def test_audio_enhanced_elsewhere_brings_the_speech_to_adapt_to(run, command, tm
     shutil.rmtree(tmp_path / "mixed/demo/white_5dB_adaptation")
     with pytest.raises(EvalkitError, match="folders that end in _adaptation"):
         run(**settings)
-    assert len(run(**settings | {"recognizers": ["whole_word"]}).wer) == 2
+    assert len(run(**settings | {"recognizers": ["whole_word"], "train_corpus": brief}).wer) == 2
