@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -30,10 +31,20 @@ COMMANDS = {
 }
 _BAD_INPUT = 2
 _SIGNALLED = 128
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Terminated(KeyboardInterrupt):
     """Its argument is the signal."""
+
+
+def program() -> int:
+    """`main`, in a process of its own."""
+    # Libraries make many lasting objects as they load, and the collector would scan those again and again.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

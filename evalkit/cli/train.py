@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from evalkit.sweep.run import train
+    from evalkit.sweep.train import train
 
     for config in configs_of(arguments):
         for folder, kind in train(config).items():

@@ -3,13 +3,11 @@
 import dataclasses
 import logging
 import platform
-from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
 from evalkit import __version__
 from evalkit.config.compose import config_text
-from evalkit.config.inputs import open_corpus
 from evalkit.config.settings import Config
 from evalkit.errors import EvalkitError
 from evalkit.execution.pool import portable
@@ -30,7 +28,7 @@ from evalkit.sweep.cells import assemble_cell, finish_cells, hypotheses_of
 from evalkit.sweep.ctm import file_stem, write_ctm
 from evalkit.sweep.examples import Examples, choose_examples
 from evalkit.sweep.plan import Plan, plan_run, session, start_workers
-from evalkit.sweep.systems import plan_folds, recognizer_infos, resolve_enhancers
+from evalkit.sweep.systems import recognizer_infos
 
 log = logging.getLogger(__name__)
 
@@ -61,18 +59,6 @@ def run_sweep(config: Config, progress: Progress = silent) -> RunResults:
             if target.path != out:
                 log.warning("Cells failed, so %s keeps its earlier run. This one is in %s.", out, target.path)
     return dataclasses.replace(results, runs={target.path: results.run})
-
-
-def train(config: Config) -> Mapping[Path, str]:
-    """The kind of each model that the config's systems use, by its folder."""
-    with session(config):
-        folds = plan_folds(config, open_corpus(config), resolve_enhancers(config))
-        with start_workers(folds) as workers:
-            for fold in folds:
-                fold.prepare(workers.mapper)
-    if not (models := {folder: kind for fold in folds for folder, kind in fold.store.used.items()}):
-        raise EvalkitError("None of these enhancers and recognisers needs training.")
-    return models
 
 
 def dry_run(config: Config, progress: Progress = silent) -> dict[tuple[str, str], str]:

@@ -92,7 +92,6 @@ def test_the_python_page(cache, tmp_path, monkeypatch, one_job_here, undrawn):
         "models": TINY,
         "cache": cache,
         "limit": 6,
-        "speakers": ["a*"],
         "jobs": 1,
         "noises": ["white"],
         "examples": 0,
