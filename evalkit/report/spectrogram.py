@@ -13,6 +13,9 @@ _WINDOW_SECONDS = 0.025
 _WIDTH, _HEIGHT = 480, 128
 # Lightness rises all the way, so it reads in grey and without colour vision.
 _PALETTE = np.array([(6, 4, 24), (68, 20, 112), (168, 48, 118), (245, 122, 88), (253, 246, 190)])
+_COLOURS = np.column_stack(
+    [np.interp(range(256), np.linspace(0, 255, len(_PALETTE)), channel) for channel in _PALETTE.T]
+).astype(np.uint8)
 
 
 def levels(samples: Samples, rate: int) -> NDArray[np.floating]:
@@ -20,14 +23,17 @@ def levels(samples: Samples, rate: int) -> NDArray[np.floating]:
     size = round(_WINDOW_SECONDS * rate)
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, (size // 2, size)), size)
     frames = frames[np.linspace(0, len(samples), _WIDTH).astype(int)]
-    return 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(size), 2 * size)).T[::-1] + 1e-9)
+    length = 1 << size.bit_length()
+    return 20 * np.log10(
+        np.abs(np.fft.rfft(frames * np.hanning(size).astype(np.float32), length)).T[::-1] + 1e-9
+    )
 
 
 def picture(decibels: NDArray[np.floating], top_db: float) -> bytes:
     """A JPEG. Pictures with the same `top_db` can be compared by eye."""
-    position = (1 + (decibels - top_db) / RANGE_DB) * (len(_PALETTE) - 1)
-    channels = [np.interp(position, np.arange(len(_PALETTE)), channel) for channel in _PALETTE.T]
-    image = Image.fromarray(np.stack(channels, axis=-1).astype(np.uint8)).resize((_WIDTH, _HEIGHT))
+    shades = np.clip(255 * (1 + (decibels - top_db) / RANGE_DB), 0, 255).astype(np.uint8)
+    resized = np.asarray(Image.fromarray(shades).resize((_WIDTH, _HEIGHT)))
+    image = Image.fromarray(_COLOURS[resized])
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=75)
     return buffer.getvalue()
