@@ -1,6 +1,5 @@
 """Folders that are built in atomic stages, and read back."""
 
-import dataclasses
 import functools
 import json
 import logging
@@ -17,6 +16,7 @@ from filelock import FileLock
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.locate import Kaldi
+from kaldi_bridge.recording import recorded
 from kaldi_bridge.runner import Runner
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ def build_folder(
     `settings` is a dataclass or a dictionary. A folder begun with other settings is refused.
     """
     folder = folder.absolute()
-    record = json.loads(json.dumps(settings, default=dataclasses.asdict))
+    record = json.loads(json.dumps(recorded(settings)))
     stamp = folder / "settings.json"
     try:
         if not (folder / SUMMARY).exists():

@@ -11,6 +11,7 @@ from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.folders import Stages, build_folder, copy_files, remove, write_json
 from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.lang import Lexicon, silence_phones, write_lang
+from kaldi_bridge.learned_lexicon import learn_lexicon
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.models import GmmModel
 from kaldi_bridge.parallel import Mapper, choose_mapper
@@ -166,6 +167,8 @@ class _Recipe:
             for name in (f"{shard}.ali", f"{shard}.text"):
                 (folder / name).rename(folder / "adapted" / name)
         shutil.copytree(folder / "lang", folder / "language", ignore=shutil.ignore_patterns("log"))
+        if settings.learn_lexicon:
+            learn_lexicon(trainer.runner, shards_of(trainer.entries))
         write_lines(folder / "splice_opts", [self._splice_options])
         write_lines(folder / "cmvn_opts", [f"--norm-vars={str(settings.normalize_variance).lower()}"])
         sizes = trainer.sizes()

@@ -8,11 +8,14 @@ from pathlib import Path
 
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.folders import remove
+from kaldi_bridge.recording import ADDED
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.settings import LangSettings
 from kaldi_bridge.tables import read_symbols, write_lines
 
 RESERVED_WORDS = frozenset({"<eps>", "<s>", "</s>", "#0"})
+ENTRIES = "entries.int"
+"""A line for each pronunciation: its cost, its word, its phones and any disambiguation symbol."""
 _BOUNDARIES = {"": "nonword", "_B": "begin", "_E": "end", "_I": "internal", "_S": "singleton"}
 _UNKNOWN_PHONE = "spn"
 
@@ -32,7 +35,7 @@ class Lexicon:
     """Words such as `[laughter]`. Their phones are modelled as silence is, unless real words use them."""
     unknown_word: str | None = None
     """A noise word that stands for all others. If it has no pronunciation, it gets a phone of its own."""
-    probabilities: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    probabilities: Mapping[str, Sequence[float]] = field(default_factory=dict, metadata=ADDED)
     """Of each word's pronunciations, in their order, as in `lexiconp.txt`. Other words' are all 1."""
 
 
@@ -71,14 +74,22 @@ def write_lang(runner: Runner, lexicon: Lexicon, settings: LangSettings) -> None
     probability = settings.silence_probability
     write_lines(folder / "L.txt", _lexicon_arcs(plain, [1], probability))
     runner.run("L", "fstcompile L.txt", "fstarcsort --sort_type=olabel - L.fst")
-    write_lines(folder / "L.txt", _lexicon_arcs(marked, [1, disambiguators[-1]], probability))
-    write_lines(folder / "phone.loop", [disambiguators[0]])
-    write_lines(folder / "word.loop", [word_ids["#0"]])
+    write_lines(folder / ENTRIES, (" ".join(map(str, [cost, word, *way])) for word, way, cost in marked))
+    write_decoding_lexicon(runner, ".", _lexicon_arcs(marked, [1, disambiguators[-1]], probability))
+
+
+def write_decoding_lexicon(runner: Runner, lang: str, arcs: Iterable[str]) -> None:
+    """Compile `L_disambig.fst` in the folder `lang`, with the loops that let a grammar back off."""
+    folder = runner.folder
+    words = {word: number for number, word in read_symbols(folder / lang / "words.txt").items()}
+    write_lines(folder / "L.txt", arcs)
+    write_lines(folder / "phone.loop", (folder / lang / "phones/disambig.int").read_text().split()[:1])
+    write_lines(folder / "word.loop", [words["#0"]])
     runner.run(
         "L_disambig",
         "fstcompile L.txt",
         "fstaddselfloops phone.loop word.loop",
-        "fstarcsort --sort_type=olabel - L_disambig.fst",
+        f"fstarcsort --sort_type=olabel - {lang}/L_disambig.fst",
     )
     remove(folder, "L.txt", "*.loop")
 

@@ -1,8 +1,9 @@
 """Sizes, schedules and beams. The defaults suit about an hour of speech."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kaldi_bridge.errors import KaldiError
+from kaldi_bridge.recording import ADDED
 
 
 def _require_positive(settings: object, *names: str, or_zero: bool = False) -> None:
@@ -62,6 +63,8 @@ class GmmSettings:
     """The most utterances with one transcript."""
     max_skipped: float = 0.1
     """The share of utterances that may fail to align."""
+    learn_lexicon: bool = field(default=False, metadata=ADDED)
+    """Give graphs the training speech's probabilities of each pronunciation, and of pauses around it."""
 
     def __post_init__(self) -> None:
         _require_positive(self, "dimension", "boost_silence", "max_repeats")

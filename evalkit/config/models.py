@@ -36,4 +36,7 @@ class Models:
     adapt: AdaptSettings
     decode: Decoders
     ngram: Ngram = Ngram()
+    sized: bool = False
+    """Whether the sizes that are not given follow the amount of training speech."""
+    guess_pronunciations: bool = True
     whole_word: WholeWordSettings = field(default_factory=WholeWordSettings)

@@ -87,11 +87,7 @@ class GmmRecognizer(KaldiRecognizer):
                 self.kaldi, folder, features, language.lexicon, settings, jobs=store.jobs, mapper=store.mapper
             )
 
-        # Models that were stored before lexicons had probabilities keep their keys.
-        lexicon = {
-            key: value for key, value in vars(language.lexicon).items() if value or key != "probabilities"
-        }
-        inputs = self.kaldi.identity, speech.key, self.rate, _FRONT_END, lexicon, settings
+        inputs = self.kaldi.identity, speech.key, self.rate, _FRONT_END, language.lexicon, settings
         return GmmModel(store.built("gmm", inputs, train))
 
 

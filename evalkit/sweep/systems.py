@@ -17,6 +17,7 @@ from evalkit.recognizers.resolve import resolve_recognizer
 from evalkit.recognizers.scratch import scratch_folder
 from evalkit.results.records import RecognizerInfo
 from evalkit.storage.digests import digest
+from evalkit.training.sizes import sized_models
 from evalkit.training.speech import clean_mixer
 from evalkit.training.store import ModelStore
 from kaldi_bridge.parallel import Mapper
@@ -120,7 +121,7 @@ def _plan_fold(
     config: Config, corpus: Corpus, enhancers: Sequence[Enhancer], speakers: Collection[str] | None
 ) -> Fold:
     store = ModelStore(config, corpus, _training_enhancer)
-    _ = store.models
+    sized_models(config.models, hours=1)  # A mistyped key is refused even if nothing is trained.
     recognizers = [resolve_recognizer(spec, store) for spec in distinct(config.recognizers)]
     _require_distinct("recognisers", [(each.info.label,) for each in recognizers])
     if enhancers:

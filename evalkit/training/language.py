@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.corpora.lines import stream_lines
+from evalkit.corpora.records import Lexicon as Pronunciations
 from evalkit.corpora.records import TrainingSet
 from evalkit.errors import EvalkitError, abridge
 from evalkit.measures.normalization import normalizer
+from kaldi_bridge.guessing import guess_pronunciations
 from kaldi_bridge.lang import Lexicon
 from kaldi_bridge.pronunciations import cmudict_lexicon
 
@@ -52,10 +54,32 @@ class Language:
         return {word.lower(): word for word in sorted(self.lexicon.pronunciations)}
 
 
-def plan_language(data: TrainingSet, map_unknown_words: bool) -> Language:
-    """A word that the corpus's own lexicon lacks is refused, unless `map_unknown_words`."""
+def plan_language(data: TrainingSet, map_unknown_words: bool, guess: bool = True) -> Language:
+    """With `guess`, a training word that the lexicon lacks gets a pronunciation by rule, if it can.
+
+    Any that is left is refused, unless `map_unknown_words` or the lexicon is CMUdict.
+    """
     listed = None if data.arpa is None else _arpa_words(data.arpa)
-    spoken = data.lexicon or _from_cmudict(data, listed)
+    spoken, unlisted = (data.lexicon, []) if data.lexicon else _from_cmudict(data, listed)
+    language = _language(data, spoken, listed, map_unknown_words)
+    lacking = _lacking(language, data)
+    if guess and (guessed := guess_pronunciations([*unlisted, *lacking], spoken)):
+        log.info("Pronunciations were guessed for %d words: %s.", len(guessed), abridge(list(guessed)))
+        language = _language(data, {**spoken, **guessed}, listed, map_unknown_words)
+        lacking = _lacking(language, data)
+    if lacking and not language.maps_unknown_words:
+        raise EvalkitError(
+            f"{_describe(lacking, data)} Add them, or train them as unknown words with "
+            "models.gmm.lang.map_unknown_words=true."
+        )
+    if lacking:
+        log.info("%s They are trained as %s.", _describe(lacking, data), UNKNOWN_WORD)
+    return language
+
+
+def _language(
+    data: TrainingSet, spoken: Pronunciations, listed: set[str] | None, map_unknown_words: bool
+) -> Language:
     pronunciations = {**spoken, **{word: [(phone,)] for word, phone in data.noise_words.items()}}
     open_vocabulary = map_unknown_words or data.lexicon is None
     lexicon = Lexicon(
@@ -66,9 +90,7 @@ def plan_language(data: TrainingSet, map_unknown_words: bool) -> Language:
     )
     if listed is not None and not listed & spoken.keys():
         raise EvalkitError(f"No word of {data.arpa} is in the lexicon. Do they differ in letter case?")
-    language = Language(lexicon, frozenset(spoken.keys() if listed is None else listed & spoken.keys()))
-    _check_transcripts(language, data)
-    return language
+    return Language(lexicon, frozenset(spoken.keys() if listed is None else listed & spoken.keys()))
 
 
 def _arpa_words(path: Path) -> set[str]:
@@ -80,34 +102,37 @@ def _arpa_words(path: Path) -> set[str]:
     return {fields[1] for fields in unigrams if fields}
 
 
-def _from_cmudict(data: TrainingSet, listed: set[str] | None) -> Mapping[str, list[tuple[str, ...]]]:
+def _from_cmudict(data: TrainingSet, listed: set[str] | None) -> tuple[Pronunciations, list[str]]:
     texts = [(utterance.text for utterance in data.utterances), data.lm_text() if data.lm_text else ()]
     tokens = {token for source in texts for text in source for token in text.split()}
     words = {word for token in tokens for word in _plain(token).split()}
     # The language model's own spelling must stand in the lexicon.
     words = (words - {word.lower() for word in listed or ()}) | (listed or set())
-    return cmudict_lexicon(words)[0]
+    return cmudict_lexicon(words)
 
 
-def _check_transcripts(language: Language, data: TrainingSet) -> None:
-    spoken = [(word, each.id) for each in data.utterances for word in language.spell(each.text)]
-    lacking = [(word, name) for word, name in spoken if word not in language.lexicon.pronunciations]
-    if not lacking:
-        return
-    places = dict(lacking)
-    examples = abridge([f"'{word}' (in {name})" for word, name in places.items()])
-    source = "The lexicon" if data.lexicon else "CMUdict"
-    problem = (
-        f"{source} lacks {len(places)} words of the training transcripts "
-        f"({len(lacking) / len(spoken):.1%} of all that is said): {examples}."
+def _lacking(language: Language, data: TrainingSet) -> dict[str, list[str]]:
+    """The utterances in which each word without a pronunciation is said. Too many are refused."""
+    lacking: dict[str, list[str]] = {}
+    for each in data.utterances:
+        for word in language.spell(each.text):
+            if word not in language.lexicon.pronunciations:
+                lacking.setdefault(word, []).append(each.id)
+    if _share(lacking, data) > _MOST_UNKNOWN_SHARE:
+        raise EvalkitError(f"{_describe(lacking, data)} Give a lexicon that has them as corpus.lexicon.")
+    return lacking
+
+
+def _share(lacking: Mapping[str, list[str]], data: TrainingSet) -> float:
+    return sum(map(len, lacking.values())) / max(1, sum(len(each.text.split()) for each in data.utterances))
+
+
+def _describe(lacking: Mapping[str, list[str]], data: TrainingSet) -> str:
+    examples = abridge([f"'{word}' (in {names[-1]})" for word, names in lacking.items()])
+    return (
+        f"{'The lexicon' if data.lexicon else 'CMUdict'} lacks {len(lacking)} words of the training "
+        f"transcripts ({_share(lacking, data):.1%} of all that is said): {examples}."
     )
-    if len(lacking) > _MOST_UNKNOWN_SHARE * len(spoken):
-        raise EvalkitError(f"{problem} Give a lexicon that has them as corpus.lexicon.")
-    if not language.maps_unknown_words:
-        raise EvalkitError(
-            f"{problem} Add them, or train them as unknown words with models.gmm.lang.map_unknown_words=true."
-        )
-    log.info("%s They are trained as %s.", problem, UNKNOWN_WORD)
 
 
 def oov_percent(vocabulary: Iterable[str], texts: Iterable[str]) -> float:

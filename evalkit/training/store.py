@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import logging
+import statistics
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,13 +26,16 @@ from evalkit.storage.cache import build_once, is_built, programs_folder
 from evalkit.storage.digests import digest, file_digest
 from evalkit.storage.stored_work import NotStoredError, StoredWork, code_digest
 from evalkit.training.language import Language, oov_percent, plan_language
+from evalkit.training.sizes import sized_models
 from evalkit.training.speech import TrainingEnhancer, TrainingSpeech, enhancer_noises, plan_speech
 from kaldi_bridge import Kaldi, find_kaldi
 from kaldi_bridge.data import Utterance as KaldiUtterance
 from kaldi_bridge.parallel import Mapper
+from kaldi_bridge.recording import recorded
 
 log = logging.getLogger(__name__)
 
+_MOST_TIMED = 2000
 _RECIPE = 1
 """Raise it when training changes so that the same inputs give a different model."""
 
@@ -57,7 +61,14 @@ class ModelStore:
 
     @functools.cached_property
     def models(self) -> Models:
-        return parse(Models, self.config.models, "models")
+        return sized_models(self.config.models, self.hours if self.config.models.get("sized") else 0)
+
+    @functools.cached_property
+    def hours(self) -> float:
+        """Of the training speech. A large set is judged by evenly spaced utterances."""
+        spoken = self.data.utterances
+        timed = spoken[:: 1 + len(spoken) // _MOST_TIMED]
+        return statistics.fmean(each.audio.seconds() for each in timed) * len(spoken) / 3600
 
     @functools.cached_property
     def kaldi(self) -> Kaldi:
@@ -95,7 +106,9 @@ class ModelStore:
 
     @functools.cached_property
     def language(self) -> Language:
-        return plan_language(self.data, self.models.gmm.lang.map_unknown_words)
+        return plan_language(
+            self.data, self.models.gmm.lang.map_unknown_words, self.models.guess_pronunciations
+        )
 
     @functools.cached_property
     def enhancer_noises(self) -> dict[str, Samples]:
@@ -162,8 +175,9 @@ class ModelStore:
         """The folder that `train` fills, once for these `inputs`.
 
         Their digest holds the names of dataclasses' fields, so renaming one retrains users' models.
+        So does adding one, unless it is marked `ADDED`.
         """
-        folder = self.config.cache_folder / "models" / f"{kind}-{digest(_RECIPE, inputs)[:16]}"
+        folder = self.config.cache_folder / "models" / f"{kind}-{digest(_RECIPE, recorded(inputs))[:16]}"
         if not is_built(folder):
             if self.read_only:
                 raise NotStoredError

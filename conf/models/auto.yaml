@@ -1,0 +1,10 @@
+# Sizes that follow the amount of training speech: evalkit/training/sizes.py. Keys here or typed override them.
+sized: true
+gmm:
+  boost_silence: 1.25
+  learn_lexicon: true
+dnn: {max_epochs: 6, start_halving: 0.03}
+smbr: {epochs: 2, learning_rate: 2.0e-5, search: {lm_weight: 10, beam: 9, max_active: 2000}, lattice_beam: 4}
+autoencoder: {pretrain_epochs: 0, max_epochs: 4}
+adapt: {}
+decode: {gmm: {lm_weight: 15}, dnn: {lm_weight: 10}, smbr: {lm_weight: 10}}
