@@ -62,7 +62,7 @@ class Scripts:
         self.run("utils/copy_data_dir.sh", self.work / "data", data)
         self.run("steps/make_mfcc.sh", "--nj", 1, "--mfcc-config", settings.mfcc_config, data)
         self.run("steps/compute_cmvn_stats.sh", data)
-        common = ["--nj", 1, "--skip-scoring", "true", "--max-active", settings.max_active]
+        common = ["--nj", 1, "--skip-scoring", "true", "--max-active", search.max_active]
         options = [*common, "--acwt", search.acoustic_scale, "--beam", search.beam]
         options += ["--lattice-beam", search.lattice_beam]
         lattice_scale = 1.0
@@ -93,9 +93,9 @@ class Scripts:
                     places = (data, self.mirror(model.extractor.folder), folder / "ivectors")
                     rates = [
                         "--ivector-period",
-                        settings.ivector_period,
+                        model.extractor.period,
                         "--max-count",
-                        settings.ivector_max_count,
+                        model.extractor.max_count,
                     ]
                     self.run("steps/online/nnet2/extract_ivectors_online.sh", "--nj", 1, *rates, *places)
                     options += ["--online-ivector-dir", folder / "ivectors"]
@@ -150,7 +150,7 @@ def undithered(model: str, kaldi: Kaldi, rate: int, config: Path) -> ExperimentS
     settings = parse(
         ExperimentSettings, dict(x.split("=", 1) for x in [f"directory={directory}", *pairs]), model
     )
-    original = Path(load_experiment(kaldi, settings, rate).mfcc.options.source)
+    original = Path(load_experiment(kaldi, settings, rate).features.options.source)
     config.write_text(f"{read_small_file(original)}\n--dither=0\n")
     return dataclasses.replace(settings, mfcc_config=config)
 

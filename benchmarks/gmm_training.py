@@ -64,8 +64,8 @@ def write_inputs(work: Path, checkout: Path, store: ModelStore) -> None:
         write_lines(work / name, lines)
     write_data(work / "train", store.data.utterances, store)
     write_data(work / "test", store.corpus.test_sets[0].utterances, store)
-    assert store.data.arpa, "The corpus needs an ARPA model."
-    (work / "lm.arpa.gz").symlink_to(store.data.arpa)
+    assert store.language_data.arpa, "The corpus needs an ARPA model."
+    (work / "lm.arpa.gz").symlink_to(store.language_data.arpa)
     for name in ("steps", "utils"):
         (work / name).symlink_to(checkout / "egs/wsj/s5" / name)
 

@@ -30,7 +30,7 @@ baseline: noisy
 recognizers: ${oc.select:corpus.recognizers,[gmm]}
 only: null
 models:
-  name: ${oc.select:train_corpus.preset,${oc.select:corpus.preset,small}}
+  name: ${oc.select:train_corpus.preset,${oc.select:corpus.preset,auto}}
 training:
   condition: clean
   enhancer: null

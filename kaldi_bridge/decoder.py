@@ -15,15 +15,14 @@ from typing import NamedTuple, Protocol
 from threadpoolctl import threadpool_limits
 
 from kaldi_bridge.errors import KaldiError, first_few
-from kaldi_bridge.folders import cached_by_file
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.runner import Runner
-from kaldi_bridge.tables import Integers, Matrix, by_speaker, read_symbols, with_frames
+from kaldi_bridge.symbols import graph_words
+from kaldi_bridge.tables import Integers, Matrix, by_speaker, with_frames
 from kaldi_bridge.transitions import FRAME_SECONDS, Word, time_words
 
 WORD_BOUNDARIES = "phones/word_boundary.int"
 log = logging.getLogger(__name__)
-symbols_in = cached_by_file(read_symbols)
 
 type Words = dict[str, tuple[Word, ...]]
 """By utterance. One that Kaldi skips is left out, with a warning."""
@@ -82,7 +81,7 @@ def search_speakers(
 ) -> Words:
     """Call `search` with each speaker and the ids of their utterances. `model` and `graph` must be linked."""
     graph = (runner.folder / "graph").readlink()
-    symbols, boundaries = symbols_in(graph / "words.txt"), graph / WORD_BOUNDARIES if timed else None
+    symbols, boundaries = graph_words(graph), graph / WORD_BOUNDARIES if timed else None
     result: Words = {}
     for speaker, names in by_speaker(with_frames(features), speakers).items():
         result |= words_of(runner, search(speaker, names), symbols, boundaries, frame_seconds)

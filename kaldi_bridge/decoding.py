@@ -10,6 +10,7 @@ from kaldi_bridge.decoder import Paths, Prepared, Words, search_speakers, worksp
 from kaldi_bridge.graph import Graph
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.models import DnnModel, GmmModel, forward_command
+from kaldi_bridge.rescoring import LATTICE_BEAM, RESCORING, Rescorer
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.settings import AdaptSettings, SearchSettings
 from kaldi_bridge.tables import Matrix, Posteriors, key_of, matrix_entry, read_integers, read_posteriors
@@ -28,6 +29,7 @@ class TrainedDecoder:
     model: GmmModel | DnnModel
     graph: Graph
     search: SearchSettings
+    rescorer: Rescorer | None = None
 
     def prepare(self, inputs: Mapping[str, Matrix], speakers: Mapping[str, str], scratch: Path) -> Prepared:
         return adapt(self.kaldi, self.gmm, self.adaptation_graph, inputs, speakers, scratch, self.adaptation)
@@ -40,9 +42,8 @@ class TrainedDecoder:
         *,
         timed: bool = False,
     ) -> Words:
-        return decode(
-            self.kaldi, self.model, self.graph, prepared, speakers, scratch, self.search, timed=timed
-        )
+        search = self.kaldi, self.model, self.graph, prepared, speakers, scratch, self.search
+        return decode(*search, timed=timed, rescorer=self.rescorer)
 
 
 def adapt(
@@ -70,34 +71,46 @@ def decode(
     settings: SearchSettings = _USUAL_SEARCH,
     *,
     timed: bool = False,
+    rescorer: Rescorer | None = None,
 ) -> Words:
     """The words in features from `adapt`. An utterance that Kaldi skips is left out, with a warning."""
     on_gpu = kaldi.cuda and isinstance(model, DnnModel) and forward_command("model", "ark:-", kaldi.use_gpu)
 
     def search(speaker: str, names: list[str]) -> Paths:
         score, utterances = for_decoding(model, prepared, names)
-        return best_paths(runner, utterances, settings, on_gpu or score)
+        return best_paths(runner, utterances, settings, on_gpu or score, rescored=rescorer is not None)
 
     prepared = Prepared(adapted)
     with workspace(kaldi, scratch, "Decoding", model=model.folder, graph=graph.folder) as runner:
+        if rescorer:
+            runner.link("rescorer", rescorer.folder)
         return search_speakers(runner, prepared, speakers, search, timed)
 
 
 def best_paths(
-    runner: Runner, utterances: Mapping[str, Matrix], settings: SearchSettings, score: Scorer | str
+    runner: Runner,
+    utterances: Mapping[str, Matrix],
+    settings: SearchSettings,
+    score: Scorer | str,
+    rescored: bool = False,
 ) -> Paths:
-    """Search with the linked `model` and `graph`.
+    """Search with the linked `model` and `graph`, and if `rescored` the linked `rescorer`.
 
     `score` turns features into log-likelihoods: a function, or a command from archive to archive.
     """
     names = list(utterances)
-    search = (
-        f"decode-faster-mapped {settings.options} model/final.mdl graph/HCLG.fst ark:- ark,t:words ark,t:-"
-    )
+    inputs, outputs = f"{settings.options} model/final.mdl graph/HCLG.fst ark:-", "ark,t:words ark,t:-"
+    search = [f"decode-faster-mapped {inputs} {outputs}"]
+    if rescored:
+        search = [
+            f"latgen-faster-mapped --lattice-beam={LATTICE_BEAM} --allow-partial=true {inputs} ark:-",
+            *RESCORING,
+            f"lattice-best-path --acoustic-scale={1 / settings.lm_weight} ark:- {outputs}",
+        ]
     matrices = utterances.values() if isinstance(score, str) else map(score, utterances.values())
     output = runner.run(
         "decode",
-        *([score, search] if isinstance(score, str) else [search]),
+        *([score, *search] if isinstance(score, str) else search),
         stdin=(matrix_entry(key_of(number), matrix) for number, matrix in enumerate(matrices)),
         may_skip_all=True,
     )

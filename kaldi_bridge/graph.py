@@ -1,13 +1,12 @@
 """The decoding graph, HCLG, from an ARPA model or a word loop."""
 
-import gzip
 import logging
 import math
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from kaldi_bridge.arpa import arpa_lines
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.folders import build_folder, copy_files, remove, require_files, write_json
 from kaldi_bridge.install import SUMMARY
@@ -61,7 +60,7 @@ def write_grammar(runner: Runner, grammar: Path | Sequence[str] | None, penalty:
         runner.run(
             "arpa",
             "arpa2fst --disambig-symbol=#0 --read-symbol-table=lang/words.txt - G.fst",
-            stdin=_arpa_lines(grammar, numbers, penalty),
+            stdin=_with_penalty(grammar, numbers, penalty),
         )
         return "G.fst"
     if grammar is None:
@@ -121,39 +120,18 @@ def compile_graph(runner: Runner, grammar: str) -> None:
     copy_files(runner.folder / "lang", runner.folder, *_FILES)
 
 
-def _arpa_lines(path: Path, known: Mapping[str, int], penalty: float) -> Iterator[bytes]:
+def _with_penalty(path: Path, known: Mapping[str, int], penalty: float) -> Iterator[bytes]:
     """The model without its preamble, with the penalty in each word's probability."""
-    order, seen = None, set()
-    for number, line in enumerate(_text_lines(path), 1):
-        fields = line.split()
-        if fields == ["\\data\\"]:
-            order = 0
-        elif order is None or not fields:
-            continue
-        elif fields[0].startswith("\\"):
-            section = re.fullmatch(r"\\(\d+)-grams:", fields[0])
-            order = int(section[1]) if section else 0
-        elif order:
-            try:
-                word = fields[order]
-                fields[0] = repr(float(fields[0]) - (word not in RESERVED_WORDS) * penalty / math.log(10))
-            except ValueError, IndexError:
-                raise KaldiError(f"{path}, line {number}: this is no {order}-gram: {line.strip()}") from None
+    seen = set()
+    for order, fields in arpa_lines(path):
+        if order:
+            word = fields[order]
+            fields[0] = repr(float(fields[0]) - (0 if word in RESERVED_WORDS else penalty) / math.log(10))
             seen.add(word)
         yield f"{' '.join(fields)}\n".encode()
-    if order is None:
-        raise KaldiError(f"{path} is not an ARPA language model: it has no \\data\\ line.")
     if not seen & known.keys():
         raise KaldiError(f"No word of {path} is in the lexicon. Do they differ in letter case?")
     if lost := {word for word in seen - known.keys() - RESERVED_WORDS if word.lower() != "<unk>"}:
         log.warning(
             "%d words of %s are not in the lexicon, and are dropped: %s", len(lost), path, first_few(lost)
         )
-
-
-def _text_lines(path: Path) -> Iterable[str]:
-    try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            yield from file
-    except (OSError, EOFError, UnicodeDecodeError) as error:
-        raise KaldiError(f"Cannot read the language model {path}: {error}") from None

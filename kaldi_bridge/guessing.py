@@ -21,22 +21,26 @@ _LEAST_AGREEMENT = 0.2
 
 
 def guess_pronunciations(
-    words: Iterable[str], lexicon: Mapping[str, Sequence[Sequence[str]]]
+    words: Iterable[str], lexicon: Mapping[str, Sequence[Sequence[str]]] | None = None
 ) -> dict[str, list[tuple[str, ...]]]:
-    """For those of `words` that can be said in the lexicon's phones.
+    """For those of `words` that can be said in the lexicon's phones, or without one in stressless ARPAbet.
 
     The lexicon must be English, in ARPAbet of either letter case, with or without stress digits. That is
     found by guessing some of its own words. For any other, the result is empty.
     """
-    wanted, known = (sorted(filter(_SPELLED.fullmatch, set(each))) for each in (words, lexicon))
-    if not wanted or not known:
+    if not (wanted := sorted(filter(_SPELLED.fullmatch, set(words)))):
         return {}
+    if lexicon is None:
+        every = {phone: phone for sound in _ARPABET.values() for phone in sound.split()}
+        ways = (_in_phones(ipa, every) for ipa in _in_ipa(wanted))
+        return {word: [way] for word, way in zip(wanted, ways, strict=True) if way}
+    known = sorted(filter(_SPELLED.fullmatch, lexicon))
     phones = {phone.upper(): phone for ways in lexicon.values() for way in ways for phone in way}
     sample = known[:: 1 + len(known) // _SAMPLE]
     said = dict(zip([*sample, *wanted], _in_ipa([*sample, *wanted]), strict=True))
     guesses = {word: way for word, ipa in said.items() if (way := _in_phones(ipa, phones))}
     right = sum(_unstressed(guesses.get(word, ())) in map(_unstressed, lexicon[word]) for word in sample)
-    if right < _LEAST_AGREEMENT * len(sample):
+    if not sample or right < _LEAST_AGREEMENT * len(sample):
         return {}
     return {word: [guesses[word]] for word in wanted if word in guesses}
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import platform
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,14 @@ from kaldi_bridge.errors import KaldiError
 SUMMARY = "summary.json"
 """The file that is written last in any folder of the bridge, and so marks it as finished."""
 log = logging.getLogger(__name__)
+
+
+def check_installable(name: str, prefix: Path, way_round: str) -> None:
+    """Refuse a package that conda-forge builds for x86 alone, unless `prefix` has it or this is x86."""
+    if platform.machine().lower() not in ("x86_64", "amd64") and not (prefix / SUMMARY).exists():
+        raise KaldiError(
+            f"This needs {name}, of which conda-forge has no build for {platform.machine()}. {way_round}"
+        )
 
 
 def install_package(spec: str, prefix: Path, check: Sequence[str] = ()) -> Path:

@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from kaldi_bridge.errors import KaldiError, first_few
-from kaldi_bridge.install import install_package
+from kaldi_bridge.install import check_installable, install_package
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.runner import Runner
 
 OPENGRM_VERSION = "1.3.17"
 HIGHEST_ORDER = 6
+_PREFIX = f"opengrm-ngram-{OPENGRM_VERSION}"
 _RESERVED = frozenset({"<eps>", "<s>", "</s>", "#0"})
 
 
@@ -56,14 +57,23 @@ def train_ngram(
     shutil.rmtree(folder)
 
 
+def check_opengrm(cache: Path, other_way: str = "") -> None:
+    """Raise a `KaldiError` if OpenGrm is neither at hand nor to be had."""
+    if not _on_path():
+        way = "Put it on the PATH, as with `apt install libngram-tools libfst-tools`."
+        check_installable("OpenGrm NGram", cache / _PREFIX, f"{way} {other_way}".strip())
+
+
 def _opengrm(cache: Path) -> Kaldi:
     """OpenGrm's programs, described so that a `Runner` can start them."""
-    on_path = [shutil.which("ngramcount"), shutil.which("farcompilestrings")]
-    folders = tuple(Path(program).absolute().parent for program in on_path if program)
-    if len(folders) < len(on_path):
-        prefix = cache / f"opengrm-ngram-{OPENGRM_VERSION}"
-        folders = (install_package(f"ngram =={OPENGRM_VERSION}", prefix),)
+    check_opengrm(cache)
+    folders = _on_path() or (install_package(f"ngram =={OPENGRM_VERSION}", cache / _PREFIX),)
     return Kaldi(folders, "opengrm", cuda=False)
+
+
+def _on_path() -> tuple[Path, ...]:
+    found = [shutil.which("ngramcount"), shutil.which("farcompilestrings")]
+    return tuple(Path(program).absolute().parent for program in found if program) if all(found) else ()
 
 
 def _write_text(

@@ -92,7 +92,7 @@ class Runner:
                     command,
                     executable=self.kaldi.program(command[0]),
                     cwd=self.folder,
-                    env=os.environ | _ENVIRONMENT,
+                    env=self._environment(),
                     stdin=upstream or subprocess.PIPE,
                     stdout=output if command is commands[-1] else subprocess.PIPE,
                     stderr=errors,
@@ -109,6 +109,12 @@ class Runner:
             for process in running.pop(threading.get_ident()):
                 with process:
                     process.kill()
+
+    def _environment(self) -> dict[str, str]:
+        """OpenFst loads its look-ahead and n-gram types from a folder that conda's build does not search."""
+        plugins = [str(each) for folder in self.kaldi.folders if (each := folder.parent / "lib/fst").is_dir()]
+        path = os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *plugins]))
+        return os.environ | _ENVIRONMENT | {"LD_LIBRARY_PATH": path}
 
     def _failure(self, log: str, commands: list[list[str]], statuses: list[int]) -> KaldiError:
         failed = [(command[0], status) for command, status in zip(commands, statuses, strict=True) if status]

@@ -43,6 +43,8 @@ PUBLIC = {
         "kaldi_bridge.network_training:train_autoencoder",
         "kaldi_bridge.smbr_training:train_smbr",
         "kaldi_bridge.graph:build_graph",
+        "kaldi_bridge.rescoring:build_rescorer",
+        "kaldi_bridge.guessing:guess_pronunciations",
         "kaldi_bridge.decoding:adapt",
         "kaldi_bridge.decoding:decode",
         "kaldi_bridge.alignment:align",

@@ -19,6 +19,10 @@ END_TOLERANCE = 0.01
 _FORMATS = {".wav": ("WAV", None), ".flac": ("FLAC", 24), ".sph": ("NIST", 16), ".aiff": ("AIFF", 24)}
 
 
+class OverrunError(EvalkitError):
+    """A segment runs past the end of its recording."""
+
+
 def read_audio(
     path: Path | str, channel: int | None = None, *, start: float | None = None, end: float | None = None
 ) -> tuple[Samples, int]:
@@ -73,7 +77,7 @@ def locate(
         return 0, info.frames
     start, end = start or 0.0, info.seconds if end is None else end
     if not (start < info.seconds and end <= info.seconds + END_TOLERANCE):
-        raise EvalkitError(f"The segment {start:g}–{end:g} s is past the end of {name} ({info.seconds:g} s).")
+        raise OverrunError(f"The segment {start:g}–{end:g} s is past the end of {name} ({info.seconds:g} s).")
     if not 0 <= start < end:
         raise EvalkitError(f"The segment {start:g}–{end:g} s of {name} is empty or starts before 0.")
     return round(start * info.rate), min(round(end * info.rate), info.frames)

@@ -36,6 +36,7 @@ class Models:
     adapt: AdaptSettings
     decode: Decoders
     ngram: Ngram = Ngram()
+    rescore_ngram: Ngram = Ngram(order=4)
     sized: bool = False
     """Whether the sizes that are not given follow the amount of training speech."""
     guess_pronunciations: bool = True

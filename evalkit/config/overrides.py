@@ -11,7 +11,10 @@ from hydra.errors import HydraException
 from evalkit.errors import EvalkitError
 
 # Their values are taken as typed: Hydra's grammar has no room for much that a folder's name may hold.
-_PATH_KEYS = {"data", "out", "cache", "kaldi", "recipe", "root", "train", "lexicon", "lm", "lm_text"}
+_PATH_KEYS = {
+    *("data", "out", "cache", "kaldi", "recipe"),
+    *("root", "train", "lexicon", "lm", "lm_text", "rescore_lm"),
+}
 _MOST_RUNS = 10_000
 
 type Settings = Mapping[str, Any]

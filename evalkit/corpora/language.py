@@ -11,6 +11,7 @@ from evalkit.corpora.records import CorpusSettings, Lexicon, TrainingSet, Uttera
 from evalkit.errors import EvalkitError, refuse_problems
 from evalkit.locations import existing
 
+_TRANSCRIPTS = Path("transcripts")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _PROBABILITY = re.compile(r"\d*\.\d+(e-?\d+)?|1")
 _TAG = re.compile(r"\[.+\]|<.+>")
@@ -22,17 +23,19 @@ class LanguageSettings(CorpusSettings):
     lexicon: Path | None = None
     lm: Path | None = None
     lm_text: Path | None = None
+    """A file, or `transcripts`."""
+    rescore_lm: Path | None = None
 
     def check(self) -> None:
         if self.lm and self.lm_text:
             raise EvalkitError("Give corpus.lm or corpus.lm_text, not both.")
-        for key in ("lexicon", "lm", "lm_text"):
-            if path := getattr(self, key):
+        for key in ("lexicon", "lm", "lm_text", "rescore_lm"):
+            if (path := getattr(self, key)) and (key, path) != ("lm_text", _TRANSCRIPTS):
                 existing(path, f"corpus.{key}")
 
 
 def with_language(training: TrainingSet, settings: LanguageSettings) -> TrainingSet:
-    """The training set with the files that the user named. By default the n-gram is of its transcripts."""
+    """The training set with the files that the user named."""
     if settings.lexicon:
         weighted = read_weighted_lexicon(existing(settings.lexicon, "corpus.lexicon"))
         lexicon = {word: list(said) for word, said in weighted.items()}
@@ -42,14 +45,20 @@ def with_language(training: TrainingSet, settings: LanguageSettings) -> Training
         spoken = {word: said for word, said in lexicon.items() if word not in tags}
         chances = {word: [*weighted[word].values()] for word in spoken if min(weighted[word].values()) < 1}
         training = replace(training, lexicon=spoken, noise_words=tags, probabilities=chances)
+    if settings.rescore_lm:
+        larger = existing(settings.rescore_lm, "corpus.rescore_lm")
+        training = replace(training, rescore_arpa=larger, rescore_text=None)
+    own = partial(transcripts, training.utterances)
     if settings.lm:
         return replace(training, arpa=existing(settings.lm, "corpus.lm"), lm_text=None)
+    if settings.lm_text == _TRANSCRIPTS:
+        return replace(training, arpa=None, lm_text=own)
     if settings.lm_text:
         path = existing(settings.lm_text, "corpus.lm_text")
         return replace(training, arpa=None, lm_text=partial(read_sentences, path))
     if training.arpa or training.lm_text:
         return training
-    return replace(training, lm_text=partial(transcripts, training.utterances))
+    return replace(training, lm_text=own, usual_lm="transcripts")
 
 
 def transcripts(utterances: Sequence[Utterance]) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """Lhotse's manifests: cuts, or supervisions with their recordings. Lhotse itself is not needed."""
 
+import glob
 import json
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +25,7 @@ _Record = Mapping[str, Any]
 def list_lhotse(settings: PipeSettings, path: Path) -> Listing:
     path = _manifest_in(path) if path.is_dir() else path
     if "recordings" in path.name:
-        path = path.with_name(path.name.replace("recordings", "supervisions"))
+        path = _partner(path, "recordings", "supervisions")
     listing = Listing(path)
     reader = _Reader(AudioEntries(path.parent, settings.allow_commands), settings.channel)
     recordings = _recordings_beside(listing) if "supervisions" in path.name else None
@@ -58,11 +60,25 @@ def _manifest_in(folder: Path) -> Path:
     return found[0]
 
 
+def _partner(path: Path, own: str, other: str) -> Path:
+    """The manifest of the other kind. Lhotse's names for eval2000 differ in their last part too."""
+    same = path.with_name(path.name.replace(own, other))
+    start = path.name.partition(own)[0] + other
+    similar = sorted(path.parent.glob(f"{glob.escape(start)}*.json*"))
+    # Beside other splits, such as recordings_train for supervisions_test, only `all` can be meant.
+    fitting = [each for each in similar if "all" in re.split(r"[_.]", f"{each.name}.{path.name}")]
+    if same.exists() or not fitting:
+        return same
+    if len(fitting) > 1:
+        raise EvalkitError(
+            f"Name the manifest of {other} to use: {abridge([each.name for each in fitting])}."
+        )
+    return fitting[0]
+
+
 def _recordings_beside(listing: Listing) -> dict[str, _Record]:
     recordings = {}
-    for record in _records(
-        listing.origin.with_name(listing.origin.name.replace("supervisions", "recordings"))
-    ):
+    for record in _records(_partner(listing.origin, "supervisions", "recordings")):
         if record["id"] in recordings:
             listing.problems.append(f"Duplicate recording id '{record['id']}'.")
         recordings[record["id"]] = record

@@ -1,6 +1,7 @@
 """What a reader found, before its audio has been checked."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from evalkit.audio.decoded import decoded_copy
 from evalkit.audio.headers import AudioInfo
+from evalkit.audio.io import OverrunError
 from evalkit.audio.pipes import PipedSource
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.records import Hub5References, ReadyMix, TestSet, Utterance
@@ -18,6 +20,8 @@ log = logging.getLogger(__name__)
 
 KALDI_OVERSHOOT = 0.5
 """Seconds by which Kaldi lets a segment pass the end of its recording."""
+_MOST_OVERRUNNING_SHARE = 0.05
+_MOST_NAMED = 100
 
 
 @dataclass
@@ -45,7 +49,14 @@ def check_listing(listing: Listing, cache: Path, name: str = "") -> TestSet:
     return check_listings({name: listing}, listing.origin, cache)[0]
 
 
-def check_listings(listings: dict[str, Listing], subject: Path, cache: Path) -> list[TestSet]:
+def check_training(listing: Listing, cache: Path) -> TestSet:
+    """As `check_listing`, but a few segments that run past the end of their recording are left out."""
+    return check_listings({"": listing}, listing.origin, cache, _MOST_OVERRUNNING_SHARE)[0]
+
+
+def check_listings(
+    listings: dict[str, Listing], subject: Path, cache: Path, may_overrun: float = 0
+) -> list[TestSet]:
     sets, problems = [], []
     for name, listing in listings.items():
         checker = _Checker(cache, listing.overshoot)
@@ -53,6 +64,12 @@ def check_listings(listings: dict[str, Listing], subject: Path, cache: Path) -> 
         mixes = [replace(mix, utterances=checker.check(mix.utterances)) for mix in listing.ready_mixes]
         sets.append(TestSet(name, clean, mixes, listing.hub5))
         problems += listing.problems + checker.problems
+        # Many would mean wrong units, or the wrong recordings.
+        if len(checker.overrunning) > math.ceil(may_overrun * len(listing.utterances)):
+            problems += [f"'{key}': {cause}" for key, cause in checker.overrunning.items()]
+        elif late := list(checker.overrunning):
+            message = "%d training segments run past the end of their recording, and are left out: %s."
+            log.warning(message, len(late), abridge(late, _MOST_NAMED))
         if not (listing.utterances or listing.ready_mixes or listing.problems):
             problems.append(f"There are no utterances in {listing.origin}.")
         if checker.cut:
@@ -65,6 +82,8 @@ class _Checker:
     def __init__(self, cache: Path, overshoot: float) -> None:
         self.problems: list[str] = []
         self.cut: list[str] = []
+        self.overrunning: dict[str, str] = {}
+        """By id: how far it runs past the end of its recording."""
         self._cache = cache
         self._overshoot = overshoot
         self._recordings: dict[object, tuple[AudioInfo, Path | None] | None] = {}
@@ -77,6 +96,8 @@ class _Checker:
         for utterance in sorted(utterances, key=attrgetter("id")):
             try:
                 checked.append(self._check_audio(utterance))
+            except OverrunError as error:
+                self.overrunning[utterance.id] = str(error)
             except EvalkitError as error:
                 self.problems.append(f"'{utterance.id}': {error}")
         return checked

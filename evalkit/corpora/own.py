@@ -11,7 +11,7 @@ from pydantic import Field
 from evalkit.corpora.hub5 import split_by_collection
 from evalkit.corpora.language import LanguageSettings, with_language
 from evalkit.corpora.leakage import refuse_leaks
-from evalkit.corpora.listing import Listing, check_listing
+from evalkit.corpora.listing import Listing, check_listing, check_training
 from evalkit.corpora.records import Corpus, TestSet, TrainingSet, Utterance
 from evalkit.errors import EvalkitError, abridge
 from evalkit.locations import existing
@@ -54,7 +54,7 @@ def _name(root: Path) -> str:
 def _read_training(
     lister: Lister, settings: OwnSettings, path: Path, test_sets: list[TestSet], cache: Path
 ) -> TrainingSet:
-    speech = check_listing(_completed(lister(settings, path), settings), cache)
+    speech = check_training(_completed(lister(settings, path), settings), cache)
     if not speech.utterances:
         raise EvalkitError(f"{path} has only ready-mixed speech. To train on it, remove its noise columns.")
     refuse_leaks(speech.all_utterances(), test_sets)

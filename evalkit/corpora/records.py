@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from evalkit.audio.source import AudioSource
 
@@ -103,6 +104,13 @@ class TrainingSet:
     """The noises in `multi_condition`."""
     probabilities: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """Of the pronunciations in `lexicon`, for the words that have one below 1."""
+    rescore_arpa: Path | None = None
+    rescore_text: Callable[[], Iterable[str]] | None = None
+    """As `arpa` and `lm_text`, for a larger model that rescores the lattices."""
+    usual_lm: Literal["transcripts", "librispeech"] | None = None
+    """What to fall back on, where neither the user nor the corpus has chosen a language model."""
+    maps_unknown_words: bool = False
+    """Whether words that `lexicon` lacks are to be expected, and trained as unknown."""
 
 
 @dataclass(frozen=True)

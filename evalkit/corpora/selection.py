@@ -186,6 +186,7 @@ def _hold_out(corpus: Corpus, training: TrainingSet, speakers: Sequence[str], na
             utterance for utterance in training.multi_condition if utterance.speaker not in held
         ],
         lm_text=training.lm_text and partial(_without, training.lm_text, test, kept),
+        rescore_text=training.rescore_text and partial(_without, training.rescore_text, test, kept),
     )
     spoken = [replace(u, text=" ".join(w for w in u.text.split() if w not in rest.noise_words)) for u in test]
     return replace(

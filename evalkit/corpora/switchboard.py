@@ -13,7 +13,7 @@ from evalkit.audio.source import AudioSource
 from evalkit.corpora import ms98
 from evalkit.corpora.hub5 import list_hub5, split_by_collection
 from evalkit.corpora.language import LanguageSettings, transcripts, with_language
-from evalkit.corpora.listing import KALDI_OVERSHOOT, Listing, check_listing
+from evalkit.corpora.listing import KALDI_OVERSHOOT, Listing, check_listing, check_training
 from evalkit.corpora.records import Corpus, TrainingSet, Utterance
 from evalkit.errors import EvalkitError, refuse_problems
 from evalkit.locations import existing
@@ -62,9 +62,12 @@ def read_switchboard(settings: SwitchboardSettings, root: Path, cache: Path) -> 
     counts = {test_set.name: len(test_set.utterances) for test_set in test_sets}
     if counts != _OFFICIAL_SEGMENTS:
         notes.append(f"This copy has {sum(counts.values()):,} scored segments; the official set has 4,459.")
-    fisher = list(found["fisher"].values()) if settings.fisher else []
-    if fisher and not (settings.lm or settings.lm_text):
-        notes.append(f"The language model's text includes {len(fisher):,} Fisher calls.")
+    is_chosen = settings.lm or settings.lm_text or settings.rescore_lm
+    fisher = list(found["fisher"].values()) if settings.fisher and not is_chosen else []
+    if fisher:
+        notes.append(
+            f"Lattices are rescored with a language model that has {len(fisher):,} Fisher calls too."
+        )
     trainable = any(found[kind] for kind in _NEEDED_TO_TRAIN)
     training = functools.partial(_read_training, settings, root, found, fisher, cache)
     return Corpus(
@@ -111,11 +114,14 @@ def _read_training(
             listing.utterances += _read_side(side, calls[side[:-2]], sides[side], acronyms)
         except EvalkitError as error:
             listing.problems.append(str(error))
-    utterances = check_listing(listing, cache).utterances
-    text = functools.partial(_sentences, utterances, fisher)
-    return with_language(
-        TrainingSet(utterances, lexicon, lm_text=text, noise_words=ms98.NOISE_WORDS), settings
+    utterances = check_training(listing, cache).utterances
+    # As in Kaldi's s5c, the graph has Switchboard's own trigram, and Fisher serves to rescore.
+    larger = functools.partial(_sentences, utterances, fisher) if fisher else None
+    own = functools.partial(transcripts, utterances)
+    training = TrainingSet(
+        utterances, lexicon, lm_text=own, noise_words=ms98.NOISE_WORDS, rescore_text=larger
     )
+    return with_language(training, settings)
 
 
 def _read_side(side: str, call: Path, transcript: Path, acronyms: Mapping[str, str]) -> Iterator[Utterance]:

@@ -68,6 +68,24 @@ OPEN_CORPORA = {
     ),
 }
 
+LIBRISPEECH_PARTS = {
+    "test-clean": Archive(
+        "https://www.openslr.org/resources/12/test-clean.tar.gz", "32fa31d27d2e1cad72775fee3f4849a9"
+    ),
+    "test-other": Archive(
+        "https://www.openslr.org/resources/12/test-other.tar.gz", "fb5a50374b501bb3bac4815ee91d3135"
+    ),
+}
+LIBRISPEECH_LANGUAGE = {
+    "lm": Archive(
+        "https://www.openslr.org/resources/11/3-gram.pruned.3e-7.arpa.gz", "8f67ec741827742eee05799ab7605b50"
+    ),
+    "lexicon": Archive(
+        "https://www.openslr.org/resources/11/librispeech-lexicon.txt", "28f72663f6bfed7cd346283c064c315b"
+    ),
+}
+"""By the key of a corpus that takes each. They are single files."""
+
 NOISEX_URL = (
     "https://raw.githubusercontent.com/speechdnn/Noises/ea0eae0c5f43435a43ddc5fe72510767e7b04186/NoiseX-92"
 )
@@ -92,8 +110,31 @@ NOISEX_BLOBS = {
 
 def fetch_corpus(name: str, cache: Path) -> Path:
     """The folder of an open corpus in the cache, downloaded and verified on first use."""
-    corpus = OPEN_CORPORA[name]
+    return _fetch(OPEN_CORPORA[name], cache / "downloads" / name)
 
+
+def fetch_librispeech_part(part: str, cache: Path) -> Path:
+    credit = f"LibriSpeech's {part}, by Vassil Panayotov and colleagues, under CC BY 4.0"
+    return _fetch(OpenCorpus(credit, (LIBRISPEECH_PARTS[part],)), cache / "downloads" / part) / part
+
+
+def fetch_librispeech_language(key: str, cache: Path) -> Path:
+    """LibriSpeech's small trigram or its lexicon in the cache, downloaded and verified on first use."""
+    source = LIBRISPEECH_LANGUAGE[key]
+    name = source.url.rpartition("/")[2]
+
+    def fill(folder: Path) -> None:
+        log.info("Downloading LibriSpeech's %s, by Vassil Panayotov and colleagues, into %s.", name, folder)
+        advice = f"give that file or another as corpus.{key}=PATH"
+        advice += ", or use the training text alone with corpus.lm_text=transcripts" if key == "lm" else ""
+        with _advising(source.url, advice), atomic_path(folder / name) as scratch:
+            download(source.url, scratch)
+            _verify(checksums.md5(scratch), source.checksum)
+
+    return build_once(cache / "downloads" / f"librispeech-{key}", fill) / name
+
+
+def _fetch(corpus: OpenCorpus, target: Path) -> Path:
     def fill(folder: Path) -> None:
         log.info("Downloading %s, into %s.", corpus.credit, folder)
         urls = " and ".join(archive.url for archive in corpus.archives)
@@ -101,7 +142,7 @@ def fetch_corpus(name: str, cache: Path) -> Path:
             with _advising(archive.url, f"unpack {urls} anywhere, and give that folder as corpus.root=PATH"):
                 _unpack(archive, folder)
 
-    return build_once(cache / "downloads" / name, fill)
+    return build_once(target, fill)
 
 
 def fetch_noisex(name: str, cache: Path) -> Path:

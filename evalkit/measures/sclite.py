@@ -51,9 +51,16 @@ def find_sclite() -> tuple[str, ...] | None:
 
 def require_sclite() -> tuple[str, ...]:
     """The command for sclite, which is installed on first use unless it is on the PATH."""
-    from kaldi_bridge.install import install_package
+    from kaldi_bridge.install import check_installable, install_package
 
-    return find_sclite() or (str(install_package(_PACKAGE, programs_folder() / "sctk-2.4.12") / "sclite"),)
+    if found := find_sclite():
+        return found
+    prefix = programs_folder() / "sctk-2.4.12"
+    way_round = (
+        "Put sclite on the PATH, as with `apt install sctk`, or score without NIST's rules: scoring=plain."
+    )
+    check_installable("NIST's SCTK", prefix, way_round)
+    return (str(install_package(_PACKAGE, prefix) / "sclite"),)
 
 
 def align_segments(

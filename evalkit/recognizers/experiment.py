@@ -31,7 +31,7 @@ class ExperimentRecognizer(KaldiRecognizer):
         contents = functools.partial(_contents, digest_file=functools.cache(file_digest))
         self.info, self.decoder, self.features = info, experiment, FMLLR if experiment.fmllr else None
         self.features_key = digest(
-            "experiment features", *map(contents, (store.kaldi, experiment.mfcc, experiment.fmllr))
+            "experiment features", *map(contents, (store.kaldi, experiment.features, experiment.fmllr))
         )
         self.update_info(
             fingerprint=digest("experiment", contents(experiment)),
@@ -40,7 +40,7 @@ class ExperimentRecognizer(KaldiRecognizer):
         )
 
     def inputs(self, speech: Speech) -> Mapping[str, Samples]:
-        return dict(speech.at(self.decoder.mfcc.rate))
+        return dict(speech.at(self.decoder.features.rate))
 
     def recognize(self, speech: Speech, timed: bool = False) -> dict[str, Transcript]:
         return super().recognize(speech, timed and self.decoder.has_times)

@@ -13,7 +13,7 @@ from evalkit.results.records import RecognizerInfo
 from evalkit.samples import Features
 from evalkit.schema import parse
 from evalkit.storage.digests import digest
-from evalkit.training.graphs import graph
+from evalkit.training.graphs import check_language_models, graph, rescorer
 from evalkit.training.store import ModelStore, fingerprint
 from kaldi_bridge.alignment import align
 from kaldi_bridge.decoder import Prepared
@@ -38,21 +38,22 @@ class GmmRecognizer(KaldiRecognizer):
         self.search = parse(Decoding, vars(getattr(store.models.decode, self.preset)) | settings)
         self.info, self.rate, self.kaldi = store.describe(info, self.training), store.rate, store.kaldi
         oov = store.oov_percent(store.language.vocabulary)
-        self.update_info(
-            front_end="Kaldi MFCC, LDA+MLLT, fMLLR", parameters=vars(self.search), oov_percent=oov
-        )
+        parameters = vars(self.search) | {"language_model": check_language_models(store)}
+        self.update_info(front_end="Kaldi MFCC, LDA+MLLT, fMLLR", parameters=parameters, oov_percent=oov)
+        if store.language_data.usual_lm:
+            self.update_info(label=f"{self.info.label} (language model from the transcripts)")
 
     def prepare(self, store: ModelStore) -> None:
         gmm, adaptation = self._gmm(store), store.models.adapt
         first, last = (
             graph(store, gmm, each.insertion_penalty) for each in (store.models.decode.gmm, self.search)
         )
-        model = self.acoustic_model(gmm, store)
-        self.decoder = TrainedDecoder(self.kaldi, gmm, first, adaptation, model, last, self.search)
+        model, larger = self.acoustic_model(gmm, store), rescorer(store, gmm)
+        self.decoder = TrainedDecoder(self.kaldi, gmm, first, adaptation, model, last, self.search, larger)
         models = fingerprint(gmm.folder), fingerprint(first.folder)
         self.features_key = digest(self.kaldi.identity, _FRONT_END, models, adaptation)
         own = fingerprint(model.folder), fingerprint(last.folder), self.search
-        self.update_info(fingerprint=digest(self.features_key, *own))
+        self.update_info(fingerprint=digest(self.features_key, *own, larger and fingerprint(larger.folder)))
 
     def acoustic_model(self, gmm: GmmModel, store: ModelStore) -> GmmModel | DnnModel:
         return gmm

@@ -13,12 +13,13 @@ from evalkit.measures.signal_quality import CDR
 from evalkit.mixing.conditions import CLEAN
 from evalkit.report.layout import AVERAGE, Entry, tabulate
 from evalkit.report.table import Heading, Table
-from evalkit.report.wording import FAILED, HEARD, ORACLE, count, kilohertz, span
+from evalkit.report.wording import FAILED, HEARD, ORACLE, count, kilohertz, number, span
 from evalkit.results.comparisons import Ranking
 from evalkit.results.pooling import pool_accuracies, pool_errors, pool_means, records
 from evalkit.results.records import RecognizerInfo
 from evalkit.results.results import Results
 
+_TELLING_OOV_PERCENT = 2
 _POSITION = ["block", "group", "column"]
 
 
@@ -59,6 +60,9 @@ class Selection:
             context.append(
                 f"test set {test_set}" if test_set else f"test sets {' + '.join(results.test_sets)}"
             )
+        unknown = self.rows.oov_percent.dropna().unique() if "oov_percent" in self.rows else ()
+        if max(unknown, default=0) > _TELLING_OOV_PERCENT:
+            context.append(f"{'up to ' if len(unknown) > 1 else ''}{number(max(unknown))}% unknown words")
         stem, subject = [name], []
         if recognizer:
             context += [f"recogniser: {recognizer.label}", f"scoring: {results.scoring}"]

@@ -59,11 +59,11 @@ def plan_language(data: TrainingSet, map_unknown_words: bool, guess: bool = True
 
     Any that is left is refused, unless `map_unknown_words` or the lexicon is CMUdict.
     """
-    listed = None if data.arpa is None else _arpa_words(data.arpa)
+    listed = None if data.arpa is None else arpa_words(data.arpa)
     spoken, unlisted = (data.lexicon, []) if data.lexicon else _from_cmudict(data, listed)
     language = _language(data, spoken, listed, map_unknown_words)
     lacking = _lacking(language, data)
-    if guess and (guessed := guess_pronunciations([*unlisted, *lacking], spoken)):
+    if guess and (guessed := guess_pronunciations([*unlisted, *lacking], data.lexicon)):
         log.info("Pronunciations were guessed for %d words: %s.", len(guessed), abridge(list(guessed)))
         language = _language(data, {**spoken, **guessed}, listed, map_unknown_words)
         lacking = _lacking(language, data)
@@ -93,7 +93,7 @@ def _language(
     return Language(lexicon, frozenset(spoken.keys() if listed is None else listed & spoken.keys()))
 
 
-def _arpa_words(path: Path) -> set[str]:
+def arpa_words(path: Path) -> set[str]:
     lines = map(str.split, stream_lines(path))
     # Some programs explain the format, section names included, above the data.
     if ["\\data\\"] not in lines or ["\\1-grams:"] not in lines:

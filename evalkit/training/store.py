@@ -28,6 +28,7 @@ from evalkit.storage.stored_work import NotStoredError, StoredWork, code_digest
 from evalkit.training.language import Language, oov_percent, plan_language
 from evalkit.training.sizes import sized_models
 from evalkit.training.speech import TrainingEnhancer, TrainingSpeech, enhancer_noises, plan_speech
+from evalkit.training.usual_language import with_usual_language
 from kaldi_bridge import Kaldi, find_kaldi
 from kaldi_bridge.data import Utterance as KaldiUtterance
 from kaldi_bridge.parallel import Mapper
@@ -105,10 +106,15 @@ class ModelStore:
         return NARROWBAND
 
     @functools.cached_property
+    def language_data(self) -> TrainingSet:
+        """`data` with its lexicon and language model settled, which may take a download."""
+        return with_usual_language(self.data, self.config.data, self.config.cache_folder)
+
+    @functools.cached_property
     def language(self) -> Language:
-        return plan_language(
-            self.data, self.models.gmm.lang.map_unknown_words, self.models.guess_pronunciations
-        )
+        data, models = self.language_data, self.models
+        maps_unknown = data.maps_unknown_words or models.gmm.lang.map_unknown_words
+        return plan_language(data, maps_unknown, models.guess_pronunciations)
 
     @functools.cached_property
     def enhancer_noises(self) -> dict[str, Samples]:
@@ -195,5 +201,5 @@ class ModelStore:
 
 def fingerprint(model: Path) -> str:
     """A digest of a model's own files, since training again from the same inputs may give others on a GPU."""
-    names = ("final.*", "*.fst", "words.txt", "prior_counts", "summary.json")
+    names = ("final.*", "*.fst", "*.carpa", "words.txt", "prior_counts", "summary.json")
     return digest([file_digest(path) for name in names for path in sorted(model.glob(name))])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kaldi_bridge.errors import KaldiError, first_few
-from kaldi_bridge.experiment.mfcc import Mfcc
+from kaldi_bridge.experiment.features import KINDS, Features
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ def only_one(setting: str, need: str, candidates: Sequence[Path]) -> Path:
         raise KaldiError(
             f"{need}, and several fit. Set {setting} to one of: {first_few(map(str, candidates))}."
         )
-    log.info("Using %s=%s", setting, candidates[0])
+    log.info("For %s, using %s", setting, candidates[0])
     return candidates[0]
 
 
@@ -45,19 +45,39 @@ def find_transforms(model: Path) -> Path:
     return only_one("transforms", f"The network in {model} needs a GMM for its fMLLR features", distinct)
 
 
-def find_mfcc_config(model: Path, dimension: int) -> Path:
+def find_features(model: Path, dimension: int) -> Features:
     """From the nearest `conf` folder."""
-    folders = (folder / "conf" for folder in (model, *model.parents[:4]))
-    configs = next(filter(None, (sorted(folder.glob("mfcc*.conf")) for folder in folders)), [])
-    readings = {path: Mfcc.read(path) for path in reversed(configs)}
-    distinct = {mfcc.options.values: path for path, mfcc in readings.items() if mfcc.dimension == dimension}
-    need = f"The model in {model} needs the config of its {dimension} MFCCs"
-    return only_one("mfcc_config", need, list(distinct.values()))
+
+    def configs(folder: Path) -> list[Features]:
+        return [
+            Features.read(path, kind) for kind in KINDS for path in sorted(folder.glob(f"conf/{kind}*.conf"))
+        ]
+
+    nearest = next(filter(None, map(configs, (model, *model.parents[:4]))), [])
+    fitting = {
+        (each.kind, each.options.values): each for each in nearest[::-1] if each.dimension == dimension
+    }
+    by_path = {Path(each.options.source): each for each in fitting.values()}
+    need = f"The model in {model} needs the config of its {dimension} features"
+    return by_path[only_one("mfcc_config or fbank_config", need, list(by_path))]
+
+
+def find_named_file(name: str, model: Path, fallback: Path | None) -> Path:
+    """A file that a model's options name as from its recipe's folder, or else a copy of it in `fallback`."""
+    places = [folder / name for folder in (model, *model.parents[:5])]
+    if found := next(
+        filter(Path.is_file, [*places, *([fallback / Path(name).name] if fallback else [])]), None
+    ):
+        return found
+    raise KaldiError(
+        f"The model in {model} takes its normalisation from {name}, which is in no folder above it. "
+        "Copy that file from its recipe."
+    )
 
 
 def _graphs_in(folder: Path) -> list[Path]:
     """The name rules out `dengraph`, which sequence training builds from the training transcripts."""
-    return sorted(path.parent for path in folder.glob("graph*/HCLG.fst"))
+    return sorted({path.parent for name in ("HCLG", "HCLr") for path in folder.glob(f"graph*/{name}.fst")})
 
 
 def _same_tree(model: Path) -> list[Path]:

@@ -12,17 +12,21 @@ import numpy as np
 from kaldi_bridge.decoder import workspace
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.experiment import gmm, layout, nnet1, nnet3
+from kaldi_bridge.experiment.features import Features
 from kaldi_bridge.experiment.gmm import Fmllr, Gmm
-from kaldi_bridge.experiment.mfcc import Mfcc
 from kaldi_bridge.experiment.nnet1 import Nnet1
 from kaldi_bridge.experiment.nnet3 import Nnet3
+from kaldi_bridge.experiment.options import Options
+from kaldi_bridge.experiment.packages import Package, read_package
 from kaldi_bridge.experiment.recognition import Experiment
-from kaldi_bridge.experiment.search import Search, check_graph, graph_files
+from kaldi_bridge.experiment.search import Search, check_graph, graph_files, is_split
 from kaldi_bridge.experiment.settings import ExperimentSettings
 from kaldi_bridge.folders import cached_by_file, require_files
 from kaldi_bridge.lang import silence_phones
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.runner import Runner
+
+_COMPOSING = "run utils/mkgraph_lookahead.sh with --compose-graph."
 
 
 def load_experiment(kaldi: Kaldi, settings: ExperimentSettings, rate: int) -> Experiment:
@@ -41,42 +45,49 @@ def load_experiment(kaldi: Kaldi, settings: ExperimentSettings, rate: int) -> Ex
 
 
 def _with_absolute_paths(settings: ExperimentSettings) -> ExperimentSettings:
-    names = ("directory", "graph", "mfcc_config", "transforms", "transforms_graph", "ivector_extractor")
+    names = ("directory", "graph", "transforms", "transforms_graph", "ivector_extractor")
     paths: dict[str, Any] = {}
-    for name in names:
+    for name in (*names, "mfcc_config", "fbank_config"):
         if (given := getattr(settings, name)) is not None:
             paths[name] = path = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100  Keeps links.
             if not path.exists():
                 raise KaldiError(f"{name}={given} does not exist.")
-            if path.is_dir() == (name == "mfcc_config"):
+            if path.is_dir() == name.endswith("_config"):
                 raise KaldiError(f"{name}={given} must be a {'file' if path.is_dir() else 'folder'}.")
     return dataclasses.replace(settings, **paths)
 
 
 def _assemble(runner: Runner, settings: ExperimentSettings, rate: int) -> Experiment:
-    model = _read_model(runner, settings, settings.directory)
+    package = read_package(settings.directory)
+    model = _read_model(runner, settings, package.model if package else settings.directory, package)
     if settings.network and isinstance(model, Gmm):
         raise KaldiError(f"{model.folder} holds a GMM. Leave network unset.")
     if settings.ivector_extractor and not isinstance(model, Nnet3):
         raise KaldiError(f"The model in {model.folder} takes no i-vectors. Leave ivector_extractor unset.")
-    graph = settings.graph or layout.find_graph(model.folder)
+    graph = settings.graph or (package and package.graph) or layout.find_graph(model.folder)
+    if is_split(graph) and not isinstance(model, Nnet3):
+        raise KaldiError(f"Only nnet3 models decode with HCLr.fst. Compose {graph}/HCLG.fst: {_COMPOSING}")
     check_graph(runner, graph, model.folder, model.pdfs)
 
     chain = isinstance(model, Nnet3) and model.chain
     usual = nnet3.CHAIN_SEARCH if chain else {Gmm: gmm, Nnet1: nnet1, Nnet3: nnet3}[type(model)].SEARCH
+    stated = package.options if package else Options("")
     search = Search(
-        settings.acoustic_scale or usual.acoustic_scale,
-        settings.beam or usual.beam,
-        settings.lattice_beam or usual.lattice_beam,
-        settings.max_active,
+        settings.acoustic_scale or stated.number("acoustic-scale", usual.acoustic_scale),
+        settings.beam or stated.number("beam", usual.beam),
+        settings.lattice_beam or stated.number("lattice-beam", usual.lattice_beam),
+        settings.max_active or round(stated.number("max-active", usual.max_active)),
     )
     lattice_scale = nnet3.CHAIN_LATTICE_SCALE if chain else 1.0
     final_scale = lattice_scale / settings.lm_weight if settings.lm_weight else search.acoustic_scale
     fmllr = _adaptation(runner, settings, model, graph, search)
-    mfcc = _front_end(settings, fmllr.gmm if fmllr else model, rate)
+    rescoring: tuple[Path, ...] = ()
+    if package and package.rescorer and graph == package.graph:
+        require_files(package.rescorer, "rescoring model", ("G.fst", "G.carpa"))
+        rescoring = package.rescorer / "G.fst", package.rescorer / "G.carpa"
     return Experiment(
         runner.kaldi,
-        mfcc,
+        _features(settings, fmllr.gmm if fmllr else model, rate, package),
         fmllr,
         model,
         graph,
@@ -84,10 +95,13 @@ def _assemble(runner: Runner, settings: ExperimentSettings, rate: int) -> Experi
         search,
         final_scale,
         settings.insertion_penalty,
+        rescoring,
     )
 
 
-def _read_model(runner: Runner, settings: ExperimentSettings, folder: Path) -> Gmm | Nnet1 | Nnet3:
+def _read_model(
+    runner: Runner, settings: ExperimentSettings, folder: Path, package: Package | None = None
+) -> Gmm | Nnet1 | Nnet3:
     require_files(folder, "experiment directory", ["final.mdl"])
     runner.link("model", folder)
     if any(folder.glob("*.nnet")) or any(folder.glob("final.feature_transform*")):
@@ -100,7 +114,7 @@ def _read_model(runner: Runner, settings: ExperimentSettings, folder: Path) -> G
         case b"<DIMENSION>":
             return gmm.read_gmm(runner, folder, _sizes(runner, "gmm-info"))
         case b"<Nnet3>":
-            return nnet3.read_nnet3(runner, settings, folder, _sizes(runner, "am-info")["pdfs"])
+            return nnet3.read_nnet3(runner, settings, folder, _sizes(runner, "am-info")["pdfs"], package)
     raise KaldiError(
         f"{folder / 'final.mdl'} is neither a GMM nor an nnet3 model, and has no final.nnet beside it. "
         "nnet2 and SGMM models are not supported."
@@ -136,9 +150,7 @@ def _adaptation(
         _check_adapter(model, adapter)
         graph = settings.transforms_graph or graph
         check_graph(runner, graph, folder, adapter.pdfs)
-        search = dataclasses.replace(
-            gmm.SEARCH, beam=settings.transforms_beam, max_active=settings.max_active
-        )
+        search = dataclasses.replace(gmm.SEARCH, beam=settings.transforms_beam, max_active=search.max_active)
     require_files(graph, "decoding graph", ["phones/silence.csl"])
     silence = cached_by_file(lambda path: silence_phones(path.parents[1]))(graph / "phones/silence.csl")
     return Fmllr(adapter, graph, graph_files(graph), silence, search, settings.first_beam)
@@ -158,29 +170,33 @@ def _has_own_steps(model: Nnet1) -> bool:
     return bool(model.cmvn.values or model.deltas.values)
 
 
-def _front_end(settings: ExperimentSettings, reader: Gmm | Nnet1 | Nnet3, rate: int) -> Mfcc:
-    """The MFCCs for `reader`, the first model that they meet."""
-    if settings.mfcc_config is None and isinstance(reader, Nnet1):
+def _features(
+    settings: ExperimentSettings, reader: Gmm | Nnet1 | Nnet3, rate: int, package: Package | None
+) -> Features:
+    """Those for `reader`, the first model that they meet."""
+    if given := settings.mfcc_config or settings.fbank_config:
+        features = Features.read(given, "mfcc" if settings.mfcc_config else "fbank")
+    elif isinstance(reader, Nnet1):
         raise KaldiError(
             f"{reader.folder} does not say what features its network takes. "
-            "Set mfcc_config if they are MFCCs, or transforms if they are a GMM's fMLLR features."
+            "Set mfcc_config or fbank_config, or transforms if they are a GMM's fMLLR features."
         )
-    path = settings.mfcc_config or layout.find_mfcc_config(reader.folder, reader.input_dimension)
-    mfcc = Mfcc.read(path)
-    if mfcc.rate != rate:
+    else:
+        features = (
+            package.features if package else layout.find_features(reader.folder, reader.input_dimension)
+        )
+    path, wanted = features.options.source, reader.input_dimension
+    if features.rate != rate:
         raise KaldiError(
-            f"The speech is at {rate} Hz, but {path} is for {mfcc.rate} Hz. Set rate={mfcc.rate}."
+            f"The speech is at {rate} Hz, but {path} is for {features.rate} Hz. Set rate={features.rate}."
         )
-    if mfcc.dimension != reader.input_dimension:
-        raise KaldiError(
-            f"{path} makes {mfcc.dimension} MFCCs, "
-            f"but the model in {reader.folder} takes {reader.input_dimension}."
-        )
-    return mfcc
+    if features.dimension != wanted:
+        raise KaldiError(f"{path} makes {features.name}s, but the model in {reader.folder} takes {wanted}.")
+    return features
 
 
 def _try_out(experiment: Experiment, scratch: Path) -> None:
-    noise = {"trial": np.random.default_rng(0).normal(0, 0.01, experiment.mfcc.rate)}
+    noise = {"trial": np.random.default_rng(0).normal(0, 0.01, experiment.features.rate)}
     speakers = {"trial": "trial"}
     if not experiment.decode(experiment.prepare(noise, speakers, scratch), speakers, scratch, timed=True):
         raise KaldiError(f"The model in {experiment.model.folder} cannot decode a second of noise.")

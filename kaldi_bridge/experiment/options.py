@@ -6,7 +6,7 @@ nothing in these files can make Kaldi run, read or write anything.
 
 import difflib
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,11 +47,17 @@ class Options:
         return _TRUTH[value]
 
 
-def read_options(path: Path, allowed: Collection[str]) -> Options:
-    """From a config file or a file like `cmvn_opts`. A file that does not exist sets nothing."""
-    values = {}
-    for number, line in enumerate(read_small_file(path).splitlines() if path.exists() else (), 1):
-        for word in re.sub(r"=\s+(?!--)", "=", line.partition("#")[0]).split():
+def read_options(path: Path, allowed: Collection[str], find: Callable[[str], Path] | None = None) -> Options:
+    """From a config file or a file like `cmvn_opts`. A file that does not exist sets nothing.
+
+    With `find`, which gives the file of a name, `--config=NAME` brings in that file's options.
+    """
+    values: dict[str, str] = {}
+    for number, word in option_words(path):
+        if find and word.startswith("--config="):
+            # As in Kaldi, the other options override it wherever they stand.
+            values = dict(read_options(find(word.partition("=")[2]), allowed).values) | values
+        else:
             where = f"{path}, line {number}"
             match = _OPTION.fullmatch(word)
             if not match:
@@ -66,6 +72,13 @@ def read_options(path: Path, allowed: Collection[str]) -> Options:
                 raise KaldiError(f"{where}: --{name} is not supported here.{nearest}")
             values[name] = (match[2] or "").lower()
     return Options(str(path), tuple(sorted(values.items())))
+
+
+def option_words(path: Path) -> Iterator[tuple[int, str]]:
+    """Each option as it is written, with the number of its line."""
+    for number, line in enumerate(read_small_file(path).splitlines() if path.exists() else (), 1):
+        for word in re.sub(r"=\s+(?!--)", "=", line.partition("#")[0]).split():
+            yield number, word
 
 
 def read_small_file(path: Path) -> str:

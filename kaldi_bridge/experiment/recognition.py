@@ -10,11 +10,10 @@ from kaldi_bridge.decoder import (
     Prepared,
     Words,
     search_speakers,
-    symbols_in,
     workspace,
 )
+from kaldi_bridge.experiment.features import Features
 from kaldi_bridge.experiment.gmm import Fmllr, Gmm
-from kaldi_bridge.experiment.mfcc import Mfcc
 from kaldi_bridge.experiment.nnet1 import Nnet1
 from kaldi_bridge.experiment.nnet3 import Nnet3
 from kaldi_bridge.experiment.search import Search
@@ -22,6 +21,7 @@ from kaldi_bridge.experiment.speaker import write_speaker
 from kaldi_bridge.lang import RESERVED_WORDS
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.runner import Runner
+from kaldi_bridge.symbols import graph_words
 from kaldi_bridge.tables import (
     Matrix,
     by_speaker,
@@ -37,7 +37,7 @@ class Experiment:
     """A `Decoder`, made by `load_experiment`. It never writes to the user's folders."""
 
     kaldi: Kaldi
-    mfcc: Mfcc
+    features: Features
     fmllr: Fmllr | None
     model: Gmm | Nnet1 | Nnet3
     graph: Path
@@ -45,17 +45,19 @@ class Experiment:
     search: Search
     final_acoustic_scale: float
     insertion_penalty: float
+    rescoring: tuple[Path, ...] = ()
+    """The graph's own `G.fst` and a larger `G.carpa`, if it rescores."""
 
     @property
     def vocabulary(self) -> frozenset[str]:
-        return frozenset(symbols_in(self.graph / "words.txt").values()) - RESERVED_WORDS
+        return frozenset(graph_words(self.graph).values()) - RESERVED_WORDS
 
     @property
     def front_end(self) -> str:
         steps = [*self.fmllr.gmm.steps, "fMLLR"] if self.fmllr else []
         if not (self.fmllr and isinstance(self.model, Gmm)):
             steps += self.model.steps
-        return " + ".join([f"{self.mfcc.dimension} MFCC", *steps])
+        return " + ".join([self.features.name, *steps])
 
     @property
     def has_times(self) -> bool:
@@ -63,9 +65,9 @@ class Experiment:
         return self.graph / WORD_BOUNDARIES in self.graph_files
 
     def prepare(self, inputs: Mapping[str, Matrix], speakers: Mapping[str, str], scratch: Path) -> Prepared:
-        """MFCCs, or fMLLR features if it adapts, from samples with full scale ±1 at the rate `mfcc.rate`."""
-        with workspace(self.kaldi, scratch, "Computing MFCCs") as runner:
-            features = Prepared(self.mfcc.compute(runner, inputs))
+        """Its features, with fMLLR if it adapts, from samples with full scale ±1 at `features.rate`."""
+        with workspace(self.kaldi, scratch, "Computing features") as runner:
+            features = Prepared(self.features.compute(runner, inputs))
         if not self.fmllr:
             return features
         links = {"model": self.fmllr.gmm.folder, "graph": self.fmllr.graph}
@@ -87,7 +89,7 @@ class Experiment:
     ) -> Words:
         """The words of each utterance. One that Kaldi skips is left out, with a warning."""
         finished = Prepared(prepared).lattices if self.fmllr and self.fmllr.gmm == self.model else {}
-        columns = self.fmllr.gmm.dimension if self.fmllr else self.mfcc.dimension
+        columns = self.fmllr.gmm.dimension if self.fmllr else self.features.dimension
         subsampling = self.model.subsampling if isinstance(self.model, Nnet3) else 1
 
         def search(speaker: str, names: list[str]) -> Paths:
@@ -97,14 +99,20 @@ class Experiment:
             return self._best_paths(runner, names, lattices) if lattices else Paths({}, {})
 
         with workspace(self.kaldi, scratch, "Decoding", model=self.model.folder, graph=self.graph) as runner:
-            frame_seconds = subsampling * self.mfcc.frame_seconds
+            frame_seconds = subsampling * self.features.frame_seconds
             return search_speakers(
                 runner, prepared, speakers, search, timed and self.has_times, frame_seconds
             )
 
     def _best_paths(self, runner: Runner, names: Sequence[str], lattices: bytes) -> Paths:
+        for name, path in zip(("first", "larger"), self.rescoring, strict=False):
+            runner.link(name, path)
+        rescore = (
+            f"lattice-lmrescore-pruned --acoustic-scale={self.search.acoustic_scale} --add-const-arpa=true"
+        )
         output = runner.run(
             "best_path",
+            *([f"{rescore} first larger ark:- ark:-"] if self.rescoring else []),
             f"lattice-scale --acoustic-scale={self.final_acoustic_scale} ark:- ark:-",
             f"lattice-add-penalty --word-ins-penalty={self.insertion_penalty} ark:- ark:-",
             "lattice-best-path ark:- ark,t:- ark,t:alignments",

@@ -4,13 +4,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from kaldi_bridge.decoder import WORD_BOUNDARIES, symbols_in
+from kaldi_bridge.decoder import WORD_BOUNDARIES
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.experiment.options import read_count
 from kaldi_bridge.folders import require_files
 from kaldi_bridge.runner import Runner
+from kaldi_bridge.symbols import graph_words, symbols_in
 from kaldi_bridge.tables import read_integers
 
+SPLIT_GRAPH = ("HCLr.fst", "Gr.fst", "disambig_tid.int")
+"""The files of `utils/mkgraph_lookahead.sh`, which the decoder composes as it searches."""
 _SAMPLED_PATHS = 20
 
 
@@ -28,16 +31,25 @@ class Search:
         )
 
 
+def is_split(graph: Path) -> bool:
+    return (graph / SPLIT_GRAPH[0]).exists() and not (graph / "HCLG.fst").exists()
+
+
 def graph_files(graph: Path) -> tuple[Path, ...]:
     """Those that a decode may read."""
-    names = ("HCLG.fst", "words.txt", "phones/silence.csl", WORD_BOUNDARIES)
+    names = (
+        *(SPLIT_GRAPH if is_split(graph) else ["HCLG.fst"]),
+        "words.txt",
+        "phones/silence.csl",
+        WORD_BOUNDARIES,
+    )
     return tuple(graph / name for name in names if (graph / name).exists())
 
 
 def check_graph(runner: Runner, graph: Path, model: Path, pdfs: int) -> None:
     """Refuse a graph that was compiled for another model. Kaldi would decode with it, and print nonsense."""
-    require_files(graph, "decoding graph", ("HCLG.fst", "words.txt"))
-    symbols_in(graph / "words.txt")
+    require_files(graph, "decoding graph", SPLIT_GRAPH if is_split(graph) else ["HCLG.fst"])
+    graph_words(graph)
     mismatch = f"The graph {graph} was not made for the model in {model}"
     if (graph / "num_pdfs").exists() and (count := read_count(graph / "num_pdfs")) != pdfs:
         raise KaldiError(f"{mismatch}: it has {count} pdfs, and the model has {pdfs}.")
@@ -46,7 +58,7 @@ def check_graph(runner: Runner, graph: Path, model: Path, pdfs: int) -> None:
         raise KaldiError(f"{mismatch}: their phones.txt differ.")
     runner.link("model", model)
     runner.link("graph", graph)
-    if not _paths_fit(runner, graph):
+    if not is_split(graph) and not _paths_fit(runner, graph):
         raise KaldiError(f"{mismatch}: by the model's transitions, its paths do not spell its words.")
 
 
@@ -66,7 +78,7 @@ def _paths_fit(runner: Runner, graph: Path) -> bool:
     words = {
         number for row in read_integers((runner.folder / "words").read_bytes()).values() for number in row
     }
-    if not words <= symbols_in(graph / "words.txt").keys():
+    if not words <= graph_words(graph).keys():
         raise KaldiError(f"{graph / 'words.txt'} lacks words of the HCLG.fst beside it.")
     sizes = runner.run("sizes", "am-info model/final.mdl").decode()
     transitions = int(re.findall(r"transition-ids (\d+)", sizes)[0])

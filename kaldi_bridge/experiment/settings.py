@@ -15,9 +15,10 @@ _NOT_NEGATIVE = ("extra_left_context", "extra_right_context", "ivector_max_count
 @dataclass(frozen=True)
 class ExperimentSettings:
     directory: Path
-    """The model's folder, such as `exp/tri4`."""
+    """The model's folder, such as `exp/tri4` or a Vosk model."""
     graph: Path | None = None
     mfcc_config: Path | None = None
+    fbank_config: Path | None = None
     network: Path | None = None
     """A file in `directory` to use for the final network, such as `2.nnet`."""
     transforms: Path | None = None
@@ -33,7 +34,7 @@ class ExperimentSettings:
     """For pruning and adaptation; `lm_weight` picks the words."""
     beam: float | None = None
     lattice_beam: float | None = None
-    max_active: int = 7000
+    max_active: int | None = None
     first_beam: float = 10.0
     """Of the speaker-independent pass before fMLLR."""
     transforms_beam: float = 13.0
@@ -45,10 +46,12 @@ class ExperimentSettings:
     extra_right_context: int = 0
     extra_left_context_initial: int = -1
     extra_right_context_final: int = -1
-    ivector_period: int = 10
-    ivector_max_count: float = 0.0
+    ivector_period: int | None = None
+    ivector_max_count: float | None = None
 
     def check(self) -> None:
+        if self.mfcc_config and self.fbank_config:
+            raise KaldiError("Give mfcc_config or fbank_config, not both.")
         for name in (*_POSITIVE, *_NOT_NEGATIVE):
             value = getattr(self, name)
             if value is not None and not (value > 0 or (value == 0 and name in _NOT_NEGATIVE)):

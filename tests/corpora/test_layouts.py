@@ -156,6 +156,36 @@ def test_lhotse_supervisions_and_cuts(tmp_path):
     assert "3 problems" in message and "Speed" in message and "only a part" in message
 
 
+def test_lhotses_own_names_for_eval2000_are_paired(tmp_path):
+    recording(tmp_path / "call.wav")
+    record = {"id": "r", "sources": [{"type": "file", "channels": [0], "source": "call.wav"}]}
+    said = {"id": "s", "recording_id": "r", "start": 0, "duration": 0.5, "channel": 0, "text": "a"}
+    recordings = lhotse_file(tmp_path / "eval2000_recordings_all.jsonl.gz", record)
+    supervisions = lhotse_file(tmp_path / "eval2000_supervisions_unnorm.jsonl.gz", said)
+    for root in (tmp_path, recordings, supervisions):
+        assert [each.text for each in load("lhotse", tmp_path, root=root).test_sets[0].utterances] == ["a"]
+    recordings.rename(tmp_path / "eval2000_recordings_train.jsonl.gz")
+    assert "recordings_unnorm" in refusal(load, "lhotse", tmp_path, root=supervisions)
+
+
+def test_a_few_training_segments_past_the_end_are_left_out_by_name(tmp_path, caplog):
+    for name in ("test", "train"):
+        recording(tmp_path / f"{name}.wav")
+
+    def manifest(name, *ends):
+        lines = (f"{name}{n},{name},{name}.wav,0.1,{end},a\n" for n, end in enumerate(ends))
+        return write(tmp_path / f"{name}.csv", "id,speaker,audio,start,end,text\n" + "".join(lines))
+
+    def training(*ends):
+        corpus = load("manifest", tmp_path, root=manifest("test", 0.5), train=manifest("train", *ends))
+        return [each.id for each in corpus.load_training().utterances]
+
+    assert training(0.5, 9, 0.7) == ["train0", "train2"]
+    assert "1 training segments run past the end of their recording, and are left out: train1" in caplog.text
+    assert "past the end" in refusal(training, 500, 900, 700)
+    assert "past the end" in refusal(load, "manifest", tmp_path, root=manifest("test", 0.5, 9))
+
+
 def test_folder_with_sidecars_and_tables(tmp_path):
     root = tmp_path / "speech"
     for name in ("ann/1.wav", "bob/1.WAV", "bob/take.2.flac"):

@@ -40,17 +40,18 @@ def test_hub5_padding_stops_halfway_to_a_neighbour(switchboard, tmp_path):
     assert [(u.audio.start, u.audio.end) for u in utterances] == [(0, 1.05), (1.05, 2.0), (1.9, 2.6)]
 
 
-def test_switchboard_training_is_clean_text_with_fisher_in_the_language_model(switchboard, tmp_path):
+def test_switchboard_training_is_clean_text_with_fisher_to_rescore(switchboard, tmp_path):
     training = load("switchboard", tmp_path, root=switchboard).load_training()
     said = [text for voice in demo_voices("train", 4, 2) for text, _ in voice]
     assert [u.text for u in training.utterances] == said
     assert training.utterances[2].id.startswith("sw02001-B_000050-")
     assert training.utterances[2].audio.channel == 1
-    assert list(training.lm_text()) == [*said, "nine one [laughter]", "two"]
+    assert list(training.lm_text()) == said
+    assert list(training.rescore_text()) == [*said, "nine one [laughter]", "two"]
     assert training.lexicon["i._b._m."] == [("ay", "b", "iy", "eh", "m")]
     assert not {"file:", "ibm", "#"} & training.lexicon.keys()
     without = load("switchboard", tmp_path, root=switchboard, fisher=False).load_training()
-    assert list(without.lm_text()) == said
+    assert (list(without.lm_text()), without.rescore_text) == (said, None)
 
 
 def test_switchboard_names_what_is_missing(switchboard, tmp_path):

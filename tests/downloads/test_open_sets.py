@@ -2,6 +2,7 @@ import functools
 import hashlib
 import http.server
 import logging
+import re
 import shutil
 import threading
 
@@ -10,6 +11,7 @@ import pytest
 from evalkit.downloads import checksums, open_sets, transfer
 from evalkit.downloads.open_sets import Archive, OpenCorpus
 from evalkit.mixing.noises import load_noises
+from evalkit.training.usual_language import with_usual_language
 from tests.corpora.miniatures import write
 from tests.corpora.samples import load, recording, refusal
 
@@ -44,6 +46,40 @@ def test_archives_are_fetched_once_with_progress_and_the_licence(tmp_path, site,
     assert "CC BY 4.0" in caplog.text and "dev-clean-2.tar.gz: 0 of 0 MB" in caplog.text
     shutil.rmtree(tmp_path / "site")
     assert load("librispeech", tmp_path).test_sets[0].name == "dev-clean-2"
+
+
+def librispeech_part(top, part, speaker, text="HELLO"):
+    recording(top / part / speaker / f"7/{speaker}-7-0000.flac", int(speaker))
+    write(top / part / speaker / f"7/{speaker}-7.trans.txt", f"{speaker}-7-0000 {text}\n")
+
+
+def test_librispeechs_test_sets_model_and_lexicon_come_by_name(tmp_path, site, monkeypatch):
+    librispeech_part(tmp_path / "mine", "train", "1")
+    librispeech_part(tmp_path / "theirs/LibriSpeech", "test-other", "2")
+    files = {
+        "test-other": publish(tmp_path, "test-other", tmp_path / "theirs/LibriSpeech"),
+        "lm": write(tmp_path / "site/lm.arpa", "\\data\\\n"),
+        "lexicon": write(tmp_path / "site/lexicon.txt", "HELLO  HH AH0 L OW1\nHELLO  HH AH1 L OW1\n"),
+    }
+    for name, file in files.items():
+        sources = open_sets.LIBRISPEECH_PARTS if "test" in name else open_sets.LIBRISPEECH_LANGUAGE
+        monkeypatch.setitem(sources, name, Archive(f"{site}/{file.name}", checksums.md5(file)))
+    corpus = load("librispeech", tmp_path, root=tmp_path / "mine", test="test-other")
+    assert [(each.name, len(each.utterances)) for each in corpus.test_sets] == [("test-other", 1)]
+
+    def settled():
+        return with_usual_language(corpus.load_training(), None, tmp_path / "cache")
+
+    whole = files["lm"].read_text()
+    files["lm"].write_text("cut")
+    assert re.search(r"checksum(?s:.*)corpus.lm=PATH", refusal(settled))
+    files["lm"].write_text(whole)
+    assert (settled().arpa.read_text(), settled().lm_text) == (whole, None)
+    assert settled().lexicon == {"HELLO": [("HH", "AH", "L", "OW")]}
+
+    own = write(tmp_path / "mine/lm.arpa.gz", "")
+    corpus = load("librispeech", tmp_path, root=tmp_path / "mine", test="test-other")
+    assert (settled().arpa, settled().lexicon) == (own, None)
 
 
 def test_a_failed_or_altered_download_leaves_nothing_and_says_what_to_do(tmp_path, site, monkeypatch):

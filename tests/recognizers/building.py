@@ -2,9 +2,17 @@ from evalkit.config.compose import compose
 from evalkit.config.inputs import open_corpus
 from evalkit.recognizers.resolve import resolve_recognizer
 from evalkit.training.store import ModelStore
+from tests.kaldi_bridge.experiment.toy_recipe import RATE, sing
+
+SAMPLES, TEXTS, STARTS = sing("new singer", 6, 100)
 
 
 def recognizer_of(spec, **settings):
     """One that needs no training, as a run on the demo with these settings would have it."""
     config = compose(settings)
     return resolve_recognizer(spec, ModelStore(config, open_corpus(config), None))
+
+
+def opened(directory, rate=RATE, **settings):
+    """A Kaldi model of the user's."""
+    return recognizer_of({"name": "kaldi", "directory": str(directory), **settings}, rate=rate)

@@ -11,31 +11,8 @@ from evalkit.errors import EvalkitError
 from evalkit.recognizers.protocol import Speech
 from kaldi_bridge.experiment.gmm import Fmllr
 from kaldi_bridge.runner import Runner
-from tests.kaldi_bridge.experiment.toy_recipe import MFCC_CONFIG, RATE, build_recipe, sing
-from tests.recognizers.building import recognizer_of
-
-SAMPLES, TEXTS, STARTS = sing("new singer", 6, 100)
-
-
-@pytest.fixture(scope="module")
-def recipe(kaldi, tmp_path_factory):
-    return build_recipe(kaldi, tmp_path_factory.mktemp("recipes") / "it's a, $(recipe) |")
-
-
-@pytest.fixture
-def copy(recipe, tmp_path, monkeypatch):
-    """A recipe to damage, as the working directory."""
-    monkeypatch.chdir(shutil.copytree(recipe, tmp_path / "copy", ignore=shutil.ignore_patterns("log")))
-    return tmp_path / "copy"
-
-
-@pytest.fixture
-def speech(tmp_path):
-    return Speech(RATE, SAMPLES, dict.fromkeys(SAMPLES, "new singer"), tmp_path)
-
-
-def opened(directory, rate=RATE, **settings):
-    return recognizer_of({"name": "kaldi", "directory": str(directory), **settings}, rate=rate)
+from tests.kaldi_bridge.experiment.toy_recipe import MFCC_CONFIG, RATE, sing
+from tests.recognizers.building import SAMPLES, STARTS, TEXTS, opened
 
 
 def snapshot(folder):

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 
 from kaldi_bridge.data import Utterance
-from kaldi_bridge.experiment.mfcc import Mfcc
+from kaldi_bridge.experiment.features import Features
 from kaldi_bridge.gmm_training import train_gmm
 from kaldi_bridge.graph import build_graph
 from kaldi_bridge.network_training import train_dnn
@@ -43,7 +43,7 @@ def build_recipe(kaldi, root):
     utterances = []
     for seed in range(4):
         samples, texts, _ = sing(seed, 12, seed)
-        features = Mfcc.read(root / "conf/mfcc.conf").compute(runner, samples)
+        features = Features.read(root / "conf/mfcc.conf").compute(runner, samples)
         utterances += [Utterance(name, str(seed), texts[name], features[name]) for name in samples]
     gmm = train_gmm(kaldi, root / "exp/sat", utterances, LEXICON, GMM)
     build_graph(kaldi, root / "exp/sat/graph", gmm)

@@ -4,15 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kaldi_bridge import KaldiError
-from kaldi_bridge.experiment.mfcc import Mfcc
+from kaldi_bridge.experiment.features import Features
 from kaldi_bridge.runner import Runner
 
 NOISE = np.random.default_rng(0).uniform(-0.9, 0.9, 2000)
 
 
-def read(folder, text):
+def read(folder, text, kind="mfcc"):
     (folder / "mfcc.conf").write_text(text, encoding="utf-8", newline="")
-    return Mfcc.read(folder / "mfcc.conf")
+    return Features.read(folder / "mfcc.conf", kind)
 
 
 def test_a_config_reads_the_same_however_it_was_saved(tmp_path):
@@ -59,8 +59,9 @@ def test_dither_depends_on_the_id_alone(kaldi, tmp_path):
 
 @pytest.mark.parametrize("energy", ["true", "false"])
 @pytest.mark.parametrize("htk", ["true", "false"])
-def test_audio_beyond_full_scale_is_not_clipped(kaldi, tmp_path, energy, htk):
-    mfcc = read(tmp_path, f"--dither=0\n--use-energy={energy}\n--htk-compat={htk}")
+@pytest.mark.parametrize(("kind", "more"), [("mfcc", ""), ("fbank", ""), ("fbank", "--use-power=false")])
+def test_audio_beyond_full_scale_is_not_clipped(kaldi, tmp_path, energy, htk, kind, more):
+    mfcc = read(tmp_path, f"--dither=0\n--use-energy={energy}\n--htk-compat={htk}\n{more}", kind)
     levels = mfcc.compute(Runner(kaldi, tmp_path, "MFCC"), {str(gain): gain * NOISE for gain in (0.25, 1, 4)})
     quiet, normal, loud = levels.values()
     assert (loud - normal).mean(axis=0) == pytest.approx((normal - quiet).mean(axis=0), abs=0.1)
