@@ -9,7 +9,7 @@ from kaldi_bridge.adaptation import Scorer, adapt_speakers, for_decoding
 from kaldi_bridge.decoder import Paths, Prepared, Words, search_speakers, workspace
 from kaldi_bridge.graph import Graph
 from kaldi_bridge.locate import Kaldi
-from kaldi_bridge.models import DnnModel, GmmModel, forward_command
+from kaldi_bridge.models import DnnModel, GmmModel
 from kaldi_bridge.rescoring import LATTICE_BEAM, RESCORING, Rescorer
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.settings import AdaptSettings, SearchSettings
@@ -74,11 +74,10 @@ def decode(
     rescorer: Rescorer | None = None,
 ) -> Words:
     """The words in features from `adapt`. An utterance that Kaldi skips is left out, with a warning."""
-    on_gpu = kaldi.cuda and isinstance(model, DnnModel) and forward_command("model", "ark:-", kaldi.use_gpu)
 
     def search(speaker: str, names: list[str]) -> Paths:
         score, utterances = for_decoding(model, prepared, names)
-        return best_paths(runner, utterances, settings, on_gpu or score, rescored=rescorer is not None)
+        return best_paths(runner, utterances, settings, score, rescored=rescorer is not None)
 
     prepared = Prepared(adapted)
     with workspace(kaldi, scratch, "Decoding", model=model.folder, graph=graph.folder) as runner:
@@ -91,13 +90,10 @@ def best_paths(
     runner: Runner,
     utterances: Mapping[str, Matrix],
     settings: SearchSettings,
-    score: Scorer | str,
+    score: Scorer,
     rescored: bool = False,
 ) -> Paths:
-    """Search with the linked `model` and `graph`, and if `rescored` the linked `rescorer`.
-
-    `score` turns features into log-likelihoods: a function, or a command from archive to archive.
-    """
+    """Search with the linked `model` and `graph`, and if `rescored` the linked `rescorer`."""
     names = list(utterances)
     inputs, outputs = f"{settings.options} model/final.mdl graph/HCLG.fst ark:-", "ark,t:words ark,t:-"
     search = [f"decode-faster-mapped {inputs} {outputs}"]
@@ -107,11 +103,10 @@ def best_paths(
             *RESCORING,
             f"lattice-best-path --acoustic-scale={1 / settings.lm_weight} ark:- {outputs}",
         ]
-    matrices = utterances.values() if isinstance(score, str) else map(score, utterances.values())
     output = runner.run(
         "decode",
-        *([score, *search] if isinstance(score, str) else search),
-        stdin=(matrix_entry(key_of(number), matrix) for number, matrix in enumerate(matrices)),
+        *search,
+        stdin=(matrix_entry(key_of(number), score(utterances[name])) for number, name in enumerate(names)),
         may_skip_all=True,
     )
     words, alignments = (

@@ -29,6 +29,8 @@ class Stages:
     kaldi: Kaldi
     work: Path
     title: str
+    threads: int = 1
+    """For each program that a stage runs alone."""
 
     def run(self, name: str, build: Callable[[Runner], object], **links: Path) -> Path:
         """Build stage `name` unless it is done, with each of `links` at hand under its keyword."""
@@ -41,7 +43,7 @@ class Stages:
         # A fresh name, because programs of a killed run may still be writing to the last one.
         partial = self.work / f"{name}.{uuid.uuid4().hex[:8]}.partial"
         partial.mkdir(parents=True)
-        runner = Runner(self.kaldi, partial, f"{self.title} ({name})")
+        runner = Runner(self.kaldi, partial, f"{self.title} ({name})", self.threads)
         for link, target in links.items():
             runner.link(link, target)
         build(runner)

@@ -65,6 +65,10 @@ class Frames:
     def count(self, utterances: Integers) -> int:
         return int(self._lengths[utterances].sum())
 
+    def batch_count(self, utterances: Integers) -> int:
+        """Nearly."""
+        return 1 + self.count(utterances) // _BATCH
+
     def batches(self, utterances: Integers, seed: Sequence[int]) -> Iterator[Integers]:
         """Frame numbers in random order. They are shuffled a pool at a time, which memory can hold."""
         random = np.random.default_rng(seed)

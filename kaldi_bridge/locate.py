@@ -31,7 +31,10 @@ class Kaldi:
 
     @property
     def use_gpu(self) -> str:
-        """The option for network programs. A CUDA build still works on a node without a GPU."""
+        """The option for training a network, which is one process. Decoding is many, and stays off the GPU.
+
+        A CUDA build still works on a node without a GPU.
+        """
         return f"--use-gpu={'optional' if self.cuda else 'no'}"
 
     def program(self, name: str) -> Path:
@@ -51,6 +54,14 @@ def find_kaldi(root: Path | None, cache: Path) -> Kaldi:
         return found
     spec = f"kaldi =={PACKAGE_VERSION} cpu*"
     return _inspect((install_package(spec, _prefix(cache), check=(_LANDMARK, "--help")),))
+
+
+def install_cuda_kaldi(cache: Path) -> Path:
+    """Install conda-forge's CUDA build beside the usual one, and return the `root` that names it."""
+    prefix = cache.absolute() / f"kaldi-{PACKAGE_VERSION}-cuda"
+    if not (prefix / SUMMARY).exists() and not shutil.which("nvidia-smi"):
+        raise KaldiError("Kaldi's CUDA build needs NVIDIA's driver. Install it on a node that has a GPU.")
+    return install_package(f"kaldi =={PACKAGE_VERSION} cuda*", prefix, check=(_LANDMARK, "--help")).parent
 
 
 def installed_kaldi(root: Path | None, cache: Path) -> Kaldi | None:

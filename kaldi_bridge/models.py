@@ -73,6 +73,11 @@ class _Network(_Trained):
         return self.components[0].inputs
 
     @property
+    def units(self) -> int:
+        """Of its last hidden layer."""
+        return [each for each in self.components if each.kind == "AffineTransform"][-1].inputs
+
+    @property
     def components(self) -> Sequence[Component]:
         return read_network(self.folder / "final.feature_transform") + read_network(
             self.folder / "final.nnet"
@@ -95,10 +100,10 @@ def write_priors(folder: Path, counts: Matrix) -> None:
     write_lines(folder / PRIORS, [f"[ {' '.join(map(str, counts + 0.5))} ]"])
 
 
-def forward_command(model: str, features: str, use_gpu: str = "--use-gpu=no") -> str:
+def forward_command(model: str, features: str) -> str:
     """Kaldi's program for `DnnModel.log_likelihoods`, where `model` is a link to the folder."""
     return (
-        f"nnet-forward {use_gpu} --no-softmax=true --feature-transform={model}/final.feature_transform "
+        f"nnet-forward --use-gpu=no --no-softmax=true --feature-transform={model}/final.feature_transform "
         f"--class-frame-counts={model}/{PRIORS} {model}/final.nnet {features} ark:-"
     )
 

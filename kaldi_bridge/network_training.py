@@ -1,5 +1,6 @@
 """Train an nnet1 network by frames: the cross-entropy DNN, and the denoising autoencoder."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -19,7 +20,9 @@ from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.models import Autoencoder, DnnModel, GmmModel, write_priors
 from kaldi_bridge.network import Component, affine, input_transform, read_network, write_network
+from kaldi_bridge.parallel import threads_for
 from kaldi_bridge.pretraining import pretrain_layer
+from kaldi_bridge.progress import reporting
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.settings import NetworkSettings
 from kaldi_bridge.tables import (
@@ -35,8 +38,13 @@ from kaldi_bridge.tables import (
 from kaldi_bridge.transitions import read_transitions
 
 
-def train_dnn(kaldi: Kaldi, folder: Path, gmm: GmmModel, settings: NetworkSettings) -> DnnModel:
-    """Train on the adapted features and alignments that the GMM's training left in its folder."""
+def train_dnn(
+    kaldi: Kaldi, folder: Path, gmm: GmmModel, settings: NetworkSettings, *, jobs: int = 1
+) -> DnnModel:
+    """Train on the adapted features and alignments that the GMM's training left in its folder.
+
+    A large network uses `jobs` threads, and at least two.
+    """
 
     def finish(target: Path, frames: Frames) -> None:
         copy_files(gmm.folder, target, "final.mdl", "tree")
@@ -44,13 +52,18 @@ def train_dnn(kaldi: Kaldi, folder: Path, gmm: GmmModel, settings: NetworkSettin
         write_priors(target, counts.astype(float))
 
     def build(stages: Stages) -> Path:
-        return _train(stages, _aligned_frames(gmm), gmm.summary["states"], settings, finish)
+        return _train(stages, _aligned_frames(gmm), gmm.summary["states"], settings, finish, jobs)
 
     return DnnModel(build_folder(kaldi, folder, "Training the DNN", settings, build))
 
 
 def train_autoencoder(
-    kaldi: Kaldi, folder: Path, pairs: Iterable[tuple[str, Matrix, Matrix]], settings: NetworkSettings
+    kaldi: Kaldi,
+    folder: Path,
+    pairs: Iterable[tuple[str, Matrix, Matrix]],
+    settings: NetworkSettings,
+    *,
+    jobs: int = 1,
 ) -> Autoencoder:
     """Minimise the squared error on each utterance's (speaker, noisy features, clean features)."""
 
@@ -67,7 +80,7 @@ def train_autoencoder(
                 columns = noisy.shape[1]
 
     def build(stages: Stages) -> Path:
-        return _train(stages, checked(), None, settings, lambda *_: None)
+        return _train(stages, checked(), None, settings, lambda *_: None, jobs)
 
     return Autoencoder(build_folder(kaldi, folder, "Training the autoencoder", settings, build))
 
@@ -89,8 +102,10 @@ def _train(
     classes: int | None,
     settings: NetworkSettings,
     finish: Callable[[Path, Frames], None],
+    jobs: int,
 ) -> Path:
     """Every layer and every epoch is a stage. Without `classes`, the targets are vectors to regress on."""
+    stages = dataclasses.replace(stages, threads=threads_for(settings.units, jobs))
     frames = Frames(
         stages.run("frames", lambda runner: write_frames(runner.folder, utterances)), settings.splice
     )
@@ -101,7 +116,7 @@ def _train(
     ):
         raise KaldiError(f"{stages.title}: too little speech to train on one minibatch and hold out another.")
     hidden: list[Component] = []
-    with threadpool_limits(1):  # BLAS may round differently on more threads.
+    with threadpool_limits(stages.threads):
         for layer in range(1, settings.layers + 1):
             stage = stages.run(f"layer{layer}", functools.partial(trainer.add_layer, hidden))
             hidden = hidden + read_network(stage / "layer.nnet")
@@ -180,12 +195,13 @@ class _Trainer:
 
         with (runner.folder / "targets").open("wb") as file:
             file.writelines(self._targets(key, rows) for key, rows in batches())
+        shown = reporting(runner.stage, batches(), self.frames.batch_count(utterances))
         runner.run(
             log,
             f"nnet-train-frmshuff {runner.kaldi.use_gpu} --randomize=false "
             f"--minibatch-size={self.settings.minibatch} {options} "
             f"--objective-function={'xent' if self.classes else 'mse'} ark:- ark,s,cs:targets {models}",
-            stdin=(matrix_entry(key, self.frames.inputs(rows)) for key, rows in batches()),
+            stdin=(matrix_entry(key, self.frames.inputs(rows)) for key, rows in shown),
         )
         remove(runner.folder, "targets")
         loss = float(re.findall(r"AvgLoss: (\S+)", runner.read_log(log))[-1])

@@ -4,6 +4,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import replace
 from typing import Any
 
 from kaldi_bridge import runner as running_programs
@@ -13,6 +14,8 @@ from kaldi_bridge.runner import Runner
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Like `map`. The function and the items can be pickled; workers must see the same files."""
 
+_FEWEST_UNITS_FOR_THREADS = 512
+
 
 def choose_mapper(jobs: int, mapper: Mapper | None) -> Mapper:
     if jobs < 1:
@@ -20,9 +23,17 @@ def choose_mapper(jobs: int, mapper: Mapper | None) -> Mapper:
     return mapper or (map if jobs == 1 else functools.partial(_map_in_threads, jobs))
 
 
+def threads_for(units: int, jobs: int) -> int:
+    """For training a network whose layers are this wide. Narrow ones gain nothing by threads.
+
+    OpenBLAS rounds in one way on one thread and in another on any more, and `jobs` must not change a model.
+    """
+    return max(2, jobs) if units >= _FEWEST_UNITS_FOR_THREADS else 1
+
+
 def run_shards(runner: Runner, mapper: Mapper, shards: Sequence[int], log: str, *pipeline: str) -> None:
     """Run a pipeline once a shard, with the shard's number in place of `JOB`."""
-    list(mapper(functools.partial(_run_shard, runner, log, pipeline), shards))
+    list(mapper(functools.partial(_run_shard, replace(runner, threads=1), log, pipeline), shards))
 
 
 def _run_shard(runner: Runner, log: str, pipeline: Sequence[str], shard: int) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from kaldi_bridge.folders import remove
 from kaldi_bridge.frames import Frames
 from kaldi_bridge.network import Component, affine, forward, read_network, sigmoid, write_network
+from kaldi_bridge.progress import reporting
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.settings import NetworkSettings
 from kaldi_bridge.tables import Integers, Matrix, key_of, matrix_entry
@@ -34,8 +35,8 @@ def pretrain_layer(
     rate, epochs = (0.01, 2 * settings.pretrain_epochs) if gaussian else (0.4, settings.pretrain_epochs)
 
     def batches() -> Iterator[Matrix]:
-        for epoch in range(epochs):
-            yield from map(frames.inputs, frames.batches(utterances, [*seed, epoch]))
+        rows = (each for epoch in range(epochs) for each in frames.batches(utterances, [*seed, epoch]))
+        return map(frames.inputs, reporting(runner.stage, rows, epochs * frames.batch_count(utterances)))
 
     if below:
         activity = forward(below, next(batches())).mean(axis=0).clip(1e-4, 1 - 1e-4)

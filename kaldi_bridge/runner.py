@@ -1,4 +1,4 @@
-"""Run Kaldi's programs: no shell, one thread each, with a log."""
+"""Run Kaldi's programs: no shell, one thread each unless told, with a log."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ from kaldi_bridge.locate import Kaldi
 Command = str | Sequence[str]
 """A program and its arguments. A string is split at white space."""
 
-_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "LC_ALL": "C"}
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _SPARE_BYTES = 2**16
 _ERROR_LINE = re.compile(r"^(?:ERROR|ASSERTION_FAILED|FATAL)\b.*", re.MULTILINE)
 
@@ -39,6 +39,8 @@ class Runner:
     folder: Path
     stage: str
     """What a failure calls this work."""
+    threads: int = 1
+    """For each program's matrix products."""
 
     def link(self, name: str, target: Path) -> None:
         """Make `target` available to commands as `name`."""
@@ -114,7 +116,8 @@ class Runner:
         """OpenFst loads its look-ahead and n-gram types from a folder that conda's build does not search."""
         plugins = [str(each) for folder in self.kaldi.folders if (each := folder.parent / "lib/fst").is_dir()]
         path = os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *plugins]))
-        return os.environ | _ENVIRONMENT | {"LD_LIBRARY_PATH": path}
+        threads = dict.fromkeys(_THREAD_VARIABLES, str(self.threads))
+        return os.environ | threads | {"LC_ALL": "C", "LD_LIBRARY_PATH": path}
 
     def _failure(self, log: str, commands: list[list[str]], statuses: list[int]) -> KaldiError:
         failed = [(command[0], status) for command, status in zip(commands, statuses, strict=True) if status]

@@ -5,6 +5,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from kaldi_bridge.lang import silence_phones
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.models import PRIORS, DnnModel, GmmModel, forward_command, write_priors
 from kaldi_bridge.network import forward, read_network
-from kaldi_bridge.parallel import Mapper, choose_mapper, run_shards
+from kaldi_bridge.parallel import Mapper, choose_mapper, run_shards, threads_for
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.settings import SmbrSettings
 from kaldi_bridge.tables import read_integers, read_matrices, write_lines
@@ -42,6 +43,7 @@ def train_smbr(
     mapper = choose_mapper(jobs, mapper)
 
     def build(stages: Stages) -> Path:
+        stages = replace(stages, threads=threads_for(dnn.units, jobs))
         entries = Index.read(gmm.adapted).entries
         run = functools.partial(stages.run, model=dnn.folder, lang=gmm.lang, adapted=gmm.adapted)
         lattices = run("lattices", functools.partial(_write_lattices, entries, settings, mapper))

@@ -9,6 +9,7 @@ from kaldi_bridge.data import Entry, Index, shards_of
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.folders import remove
 from kaldi_bridge.parallel import Mapper, run_shards
+from kaldi_bridge.progress import reporting
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.tables import write_lines
 
@@ -85,7 +86,7 @@ class Trainer:
         """Viterbi training. The Gaussians reach their number after three quarters of the iterations."""
         start = self.sizes()["gaussians"]
         growing = max(1, iterations * 3 // 4)
-        for iteration in range(1, iterations + 1):
+        for iteration in reporting(self.runner.stage, range(1, iterations + 1), iterations):
             if iteration in realign:
                 self.align(f"align.{iteration}")
             if refit:

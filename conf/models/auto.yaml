@@ -7,4 +7,7 @@ dnn: {max_epochs: 6, start_halving: 0.03}
 smbr: {epochs: 2, learning_rate: 2.0e-5, search: {lm_weight: 10, beam: 9, max_active: 2000}, lattice_beam: 4}
 autoencoder: {pretrain_epochs: 0, max_epochs: 4}
 adapt: {}
-decode: {gmm: {lm_weight: 15}, dnn: {lm_weight: 10}, smbr: {lm_weight: 10}}
+decode:  # With one penalty, they share a graph.
+  gmm: {lm_weight: 14, insertion_penalty: 1}
+  dnn: {lm_weight: 10, insertion_penalty: 1}
+  smbr: {lm_weight: 10, insertion_penalty: 1}

@@ -21,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--install", action="store_true", help="install Kaldi and SCTK now if they are missing"
     )
+    parser.add_argument(
+        "--install-cuda", action="store_true", help="also install Kaldi's build for NVIDIA GPUs"
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -31,6 +34,7 @@ def main(arguments: argparse.Namespace) -> int:
         "cache": _cache,
         "enhancers": _enhancers,
         "Kaldi": partial(_kaldi, arguments.kaldi, arguments.install),
+        **({"Kaldi (CUDA)": _cuda_kaldi} if arguments.install_cuda else {}),
         "SCTK": partial(_sctk, arguments.install),
         **{f"extra {name}": partial(_extra, name) for name in _EXTRAS},
     }
@@ -74,6 +78,13 @@ def _kaldi(root: Path | None, install: bool) -> str:
     for program in ("gmm-latgen-faster", "nnet-train-frmshuff", "arpa2fst", "fstcompile"):
         kaldi.program(program)
     return f"{kaldi.identity.removeprefix('kaldi ')}, in {os.path.commonpath(kaldi.folders)}"
+
+
+def _cuda_kaldi() -> str:
+    from evalkit.storage.cache import programs_folder
+    from kaldi_bridge.locate import install_cuda_kaldi
+
+    return f"installed; to train networks with it, add kaldi={install_cuda_kaldi(programs_folder())}"
 
 
 def _sctk(install: bool) -> str:

@@ -40,7 +40,9 @@ class AutoencoderStage:
         settings = dataclasses.replace(store.models.autoencoder, seed=noisy.seed)
 
         def train(folder: Path) -> None:
-            train_autoencoder(store.kaldi, folder, _all_pairs(adapter, noisy, store.jobs), settings)
+            train_autoencoder(
+                store.kaldi, folder, _all_pairs(adapter, noisy, store.jobs), settings, jobs=store.jobs
+            )
 
         folder = store.built("autoencoder", (adapter.features_key, noisy.key, settings), train)
         return Autoencoder(folder), fingerprint(folder)

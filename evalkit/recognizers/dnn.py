@@ -1,6 +1,7 @@
 """A network on the GMM's fMLLR features, trained by cross-entropy."""
 
 import dataclasses
+from pathlib import Path
 
 from evalkit.recognizers.gmm import GmmRecognizer
 from evalkit.training.store import ModelStore, fingerprint
@@ -15,9 +16,11 @@ class DnnRecognizer(GmmRecognizer):
     def acoustic_model(self, gmm: GmmModel, store: ModelStore) -> DnnModel:
         settings = dataclasses.replace(store.models.dnn, seed=self.training.seed)
         inputs = fingerprint(gmm.folder), settings
-        return DnnModel(
-            store.built("dnn", inputs, lambda folder: train_dnn(self.kaldi, folder, gmm, settings))
-        )
+
+        def train(folder: Path) -> None:
+            train_dnn(self.kaldi, folder, gmm, settings, jobs=store.jobs)
+
+        return DnnModel(store.built("dnn", inputs, train))
 
 
 KIND = DnnRecognizer

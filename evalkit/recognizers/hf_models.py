@@ -29,7 +29,7 @@ class Model:
         try:
             with self._running():
                 self._load(*settings.source)
-                self.rate: int = self._processor.feature_extractor.sampling_rate
+                self.rate: int = self._extractor.sampling_rate
                 self._options = self._whisper_options() if self._is_whisper else {}
         except EvalkitError:
             raise
@@ -52,10 +52,12 @@ class Model:
         if missing := sorted(key for key in loading["missing_keys"] if "masked_spec_embed" not in key):
             raise EvalkitError(f"{name} has no weights for {missing[0]}. Was it fine-tuned for recognition?")
         self._network = network.to(self._settings.device).eval()
-        self._processor = transformers.AutoProcessor.from_pretrained(name, **source)
+        # Not the processor, which for some CTC models is an n-gram decoder that needs pyctcdecode.
+        self._extractor = transformers.AutoFeatureExtractor.from_pretrained(name, **source)
+        self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, **source)
 
     def _whisper_options(self) -> dict[str, Any]:
-        config, tokenizer = self._network.generation_config, self._processor.tokenizer
+        config, tokenizer = self._network.generation_config, self._tokenizer
         options: dict[str, Any] = {"num_beams": self._settings.beams, "do_sample": False}
         if getattr(config, "is_multilingual", False):
             if f"<|{self._settings.language}|>" not in config.lang_to_id:
@@ -80,7 +82,7 @@ class Model:
         most = min(_MOST_TOKENS, round(pace * (1 + len(samples) / self.rate)))
         limit = {} if long else {"max_new_tokens": most}
         tokens = self._network.generate(**inputs, return_timestamps=long, **limit, **self._options)
-        return self._processor.batch_decode(tokens, skip_special_tokens=True)[0]
+        return self._tokenizer.batch_decode(tokens, skip_special_tokens=True)[0]
 
     def _ctc(self, samples: Samples) -> str:
         context = _CONTEXT * self.rate
@@ -93,12 +95,10 @@ class Model:
             frames_per_sample = len(best) / len(window)
             kept = (round((edge - first) * frames_per_sample) for edge in (start, start + step))
             labels += best[slice(*kept)].tolist()
-        return self._processor.tokenizer.decode(labels)
+        return self._tokenizer.decode(labels)
 
     def _features(self, samples: Samples, **options: Any) -> Any:
-        features = self._processor.feature_extractor(
-            samples, sampling_rate=self.rate, return_tensors="pt", **options
-        )
+        features = self._extractor(samples, sampling_rate=self.rate, return_tensors="pt", **options)
         return features.to(self._settings.device)
 
     @contextlib.contextmanager

@@ -42,7 +42,7 @@ class Nnet1:
             "decode",
             normalize_command(self.cmvn) if self.cmvn.values else "copy-feats ark:input ark:-",
             *[f"add-deltas {self.deltas} ark:- ark:-"] * bool(self.deltas.values),
-            f"nnet-forward {runner.kaldi.use_gpu} --no-softmax=true "
+            "nnet-forward --use-gpu=no --no-softmax=true "
             f"--class-frame-counts=model/{self.priors.name} "
             "--feature-transform=model/final.feature_transform network ark:- ark:-",
             f"latgen-faster-mapped {search} model/final.mdl graph/HCLG.fst ark:- ark:-",

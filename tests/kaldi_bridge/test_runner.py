@@ -6,6 +6,7 @@ import pytest
 
 from kaldi_bridge import KaldiError, find_kaldi, installed_kaldi
 from kaldi_bridge.install import install_package
+from kaldi_bridge.locate import install_cuda_kaldi
 from kaldi_bridge.parallel import choose_mapper, run_shards
 from kaldi_bridge.runner import Runner, running
 
@@ -73,3 +74,10 @@ def test_installing_leaves_a_users_folder_alone(tmp_path):
     (tmp_path / "mine/notes.txt").touch()
     with pytest.raises(KaldiError, match="holds other files"):
         install_package("kaldi", tmp_path / "mine")
+
+
+def test_the_cuda_build_is_refused_without_a_driver(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(KaldiError, match="a node that has a GPU"):
+        install_cuda_kaldi(tmp_path)
+    assert not list(tmp_path.iterdir())

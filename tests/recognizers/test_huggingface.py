@@ -1,4 +1,5 @@
 import importlib.util
+import json
 import sys
 from pathlib import Path
 
@@ -59,6 +60,21 @@ def test_ctc_does_not_depend_on_the_other_utterances(real_data):
     recognizer, digits = from_hub("facebook/wav2vec2-base-960h"), an4(real_data, "cen6-msct-b")
     together = texts(recognizer, click=digits[:3], digits=digits)
     assert together["digits"] == texts(recognizer, digits=digits)["digits"] == "ONE FIVE TWO ONE THREE"
+
+
+@needs_extra
+def test_a_ctc_model_with_an_ngram_processor_needs_no_pyctcdecode(real_data, tmp_path, monkeypatch):
+    from huggingface_hub import try_to_load_from_cache
+
+    from_hub(name := "facebook/wav2vec2-base-960h")
+    for file in Path(try_to_load_from_cache(name, "config.json")).parent.iterdir():
+        if file.name in ("preprocessor_config.json", "tokenizer_config.json"):
+            changed = json.loads(file.read_text()) | {"processor_class": "Wav2Vec2ProcessorWithLM"}
+            (tmp_path / file.name).write_text(json.dumps(changed))
+        else:
+            (tmp_path / file.name).symlink_to(file)
+    monkeypatch.setitem(sys.modules, "pyctcdecode", None)
+    assert texts(opened(str(tmp_path)), u=an4(real_data, "cen6-msct-b")) == {"u": "ONE FIVE TWO ONE THREE"}
 
 
 @needs_extra

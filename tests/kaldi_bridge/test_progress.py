@@ -1,0 +1,13 @@
+import itertools
+import logging
+
+from kaldi_bridge import progress
+
+
+def test_long_work_reports_its_share_and_the_time_left(monkeypatch, caplog):
+    clock = itertools.count(0, 20)
+    monkeypatch.setattr(progress.time, "monotonic", lambda: next(clock))
+    with caplog.at_level(logging.INFO):
+        assert list(progress.reporting("Training", range(100), 100)) == list(range(100))
+    assert caplog.messages[0] == "Training: 2% done, about 33 min left"
+    assert 4 < len(caplog.messages) < 12
