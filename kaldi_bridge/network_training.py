@@ -43,7 +43,7 @@ def train_dnn(
 ) -> DnnModel:
     """Train on the adapted features and alignments that the GMM's training left in its folder.
 
-    A large network uses `jobs` threads, and at least two.
+    A wide network uses `jobs` threads, whose number changes its last bits.
     """
 
     def finish(target: Path, frames: Frames) -> None:

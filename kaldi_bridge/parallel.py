@@ -24,11 +24,8 @@ def choose_mapper(jobs: int, mapper: Mapper | None) -> Mapper:
 
 
 def threads_for(units: int, jobs: int) -> int:
-    """For training a network whose layers are this wide. Narrow ones gain nothing by threads.
-
-    OpenBLAS rounds in one way on one thread and in another on any more, and `jobs` must not change a model.
-    """
-    return max(2, jobs) if units >= _FEWEST_UNITS_FOR_THREADS else 1
+    """For training a network whose layers are this wide. Narrow ones gain nothing by threads."""
+    return jobs if units >= _FEWEST_UNITS_FOR_THREADS else 1
 
 
 def run_shards(runner: Runner, mapper: Mapper, shards: Sequence[int], log: str, *pipeline: str) -> None:

@@ -113,7 +113,7 @@ def test_a_changed_file_asks_for_training(home, change):
         {"training": {"channel": "g712"}},
         {"training": {"enhancer": "lsa"}},
         {"models": TINY | {"gmm": TINY["gmm"] | {"splice": 2}}},
-        {"recognizers": [{"name": "gmm", "insertion_penalty": 1}]},
+        {"recognizers": [{"name": "gmm", "insertion_penalty": 2}]},
     ],
     ids=str,
 )
