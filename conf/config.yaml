@@ -29,6 +29,7 @@ baseline: noisy
 
 recognizers: ${oc.select:corpus.recognizers,[gmm]}
 only: null
+decoder: kaldi
 models:
   name: ${oc.select:train_corpus.preset,${oc.select:corpus.preset,auto}}
 training:

@@ -13,13 +13,12 @@ from kaldi_bridge.lang import silence_phones
 from kaldi_bridge.mixtures import Mixtures, read_mixtures
 from kaldi_bridge.models import DnnModel, GmmModel
 from kaldi_bridge.runner import Runner
+from kaldi_bridge.searching import Scorer
 from kaldi_bridge.settings import AdaptSettings
 from kaldi_bridge.tables import Matrix, Posteriors, by_speaker, checked_features, with_frames
 from kaldi_bridge.transforms import transform
 from kaldi_bridge.transitions import read_transitions
 
-Scorer = Callable[[Matrix], Matrix]
-"""From frames × coefficients to log-likelihoods, frames × pdfs."""
 Aligner = Callable[[Runner, Scorer, Mapping[str, Matrix]], Mapping[str, Posteriors]]
 
 

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kaldi_bridge.adaptation import Scorer, adapt_speakers, for_decoding
+from kaldi_bridge.adaptation import adapt_speakers, for_decoding
 from kaldi_bridge.decoder import warn_of_skipped, workspace
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.lang import encode_transcripts
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.models import GmmModel
 from kaldi_bridge.runner import Runner
+from kaldi_bridge.searching import Scorer, likelihood_archive
 from kaldi_bridge.settings import AdaptSettings
 from kaldi_bridge.tables import (
     Integers,
@@ -20,7 +21,6 @@ from kaldi_bridge.tables import (
     by_speaker,
     integer_table,
     key_of,
-    matrix_entry,
     read_integers,
     read_symbols,
     with_frames,
@@ -90,7 +90,7 @@ def _forced_paths(
     output = runner.run(
         "align",
         f"align-compiled-mapped {ALIGN_OPTIONS} model/final.mdl ark,s,cs:fsts ark:- ark,t:-",
-        stdin=(matrix_entry(key, score(utterances[name])) for key, name in names.items()),
+        stdin=likelihood_archive(utterances, score),
         may_skip_all=True,
     )
     return {names[key]: path for key, path in read_integers(output).items()}

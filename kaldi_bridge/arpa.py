@@ -1,6 +1,7 @@
 """Read language models in the ARPA format."""
 
 import gzip
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -25,6 +26,12 @@ def arpa_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
             yield order or 0, fields
     if order is None:
         raise KaldiError(f"{path} is not an ARPA language model: it has no \\data\\ line.")
+
+
+def ngram_count(path: Path) -> int:
+    """Of all orders, as the header states it."""
+    header = itertools.takewhile(lambda line: not line[0], arpa_lines(path))
+    return sum(int(count) for _, fields in header for count in re.findall(r"=(\d+)$", "".join(fields)))
 
 
 def _is_ngram(fields: list[str], order: int) -> bool:

@@ -21,6 +21,7 @@ from kaldi_bridge.tables import (
 )
 from kaldi_bridge.transforms import normalize_speaker
 
+FRAMES_AN_HOUR = 360_000
 _SHARD_FRAMES = 50_000
 _MOST_SHARDS = 64
 

@@ -49,7 +49,10 @@ class Stages:
         build(runner)
         for link in links:
             (partial / link).unlink()
-        return partial.rename(done)
+        partial.rename(done)
+        for kept in self.work.glob(f"{name}.*.checkpoint"):
+            shutil.rmtree(kept)
+        return done
 
 
 def build_folder(

@@ -36,6 +36,10 @@ def write_frames(folder: Path, utterances: Iterable[tuple[str, Matrix, Matrix]])
     write_json(folder / "index.json", index)
 
 
+def in_batches(rows: Integers, size: int = _BATCH) -> list[Integers]:
+    return np.split(rows, range(size, len(rows), size))
+
+
 class Frames:
     def __init__(self, folder: Path, context: int) -> None:
         index = read_json(folder / "index.json")
@@ -44,11 +48,17 @@ class Frames:
         self._ends = self._lengths.cumsum()
         self._offsets = np.arange(-context, context + 1)
         self.mean, self.deviation = (np.array(index[name], np.float32) for name in ("mean", "deviation"))
+        self._folder = folder
+        self._map()
+        self.width = len(self._offsets) * len(self.mean)
+        self.utterances = np.arange(len(self._lengths))
+
+    def _map(self) -> None:
+        """Afresh, so that the pages which were read do not count as this process's memory."""
         self.features, self.targets = (
-            np.memmap(folder / name, np.float32, "r").reshape(self._ends[-1], -1)
+            np.memmap(self._folder / name, np.float32, "r").reshape(self._ends[-1], -1)
             for name in ("features", "targets")
         )
-        self.width = len(self._offsets) * len(self.mean)
 
     def split(self, held_out: float, seed: int) -> tuple[Integers, Integers]:
         """Utterances to train on and to hold out: by speaker, unless speakers are too few to spare."""
@@ -65,18 +75,16 @@ class Frames:
     def count(self, utterances: Integers) -> int:
         return int(self._lengths[utterances].sum())
 
-    def batch_count(self, utterances: Integers) -> int:
-        """Nearly."""
-        return 1 + self.count(utterances) // _BATCH
+    def pool_count(self, utterances: Integers) -> int:
+        return min(len(utterances), 1 + self.count(utterances) // _SHUFFLED_TOGETHER)
 
-    def batches(self, utterances: Integers, seed: Sequence[int]) -> Iterator[Integers]:
+    def pools(self, utterances: Integers, seed: Sequence[int]) -> Iterator[Integers]:
         """Frame numbers in random order. They are shuffled a pool at a time, which memory can hold."""
         random = np.random.default_rng(seed)
-        pools = min(len(utterances), 1 + self.count(utterances) // _SHUFFLED_TOGETHER)
-        for pool in np.array_split(random.permutation(utterances), pools):
+        for pool in np.array_split(random.permutation(utterances), self.pool_count(utterances)):
             spans = [np.arange(self._ends[u] - self._lengths[u], self._ends[u]) for u in pool]
-            rows = random.permutation(np.concatenate(spans))
-            yield from np.split(rows, range(_BATCH, len(rows), _BATCH))
+            self._map()
+            yield random.permutation(np.concatenate(spans))
 
     def inputs(self, rows: Integers) -> Matrix:
         owners = np.searchsorted(self._ends, rows, side="right")[:, None]

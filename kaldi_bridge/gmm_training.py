@@ -87,30 +87,33 @@ class _Recipe:
     def mono(self, runner: Runner) -> None:
         stage = self.settings.mono
         trainer = self._trainer(runner, stage, _DELTAS, short=True)
-        trainer.flat_start(3 * self.index.dimension)
+        if trainer.resumed:
+            trainer.compile_graphs()
+        else:
+            trainer.flat_start(3 * self.index.dimension)
         early = stage.iterations // 4 + 1
         realign = [*range(1, early), *range(early, stage.iterations + 1, 2)]
         trainer.iterate(stage.iterations, stage.gaussians, realign)
-        self._hand_over(trainer, 0)
+        self._hand_over(trainer, (*self.settings.deltas, self.settings.lda)[0], _DELTAS)
 
     def deltas(self, number: int, runner: Runner) -> None:
         stage = self.settings.deltas[number]
         trainer = self._trainer(runner, stage, _DELTAS)
         _train_triphones(trainer, stage)
-        self._hand_over(trainer, number + 1)
+        self._hand_over(trainer, (*self.settings.deltas, self.settings.lda)[number + 1], _DELTAS)
 
     def lda(self, runner: Runner) -> None:
         stage = self.settings.lda
-        trainer = Trainer(runner, self.mapper, self.settings.boost_silence)
-        trainer.select(self.index.entries)
-        trainer.each("posteriors", *_speech_posteriors(runner, "previous/"))
-        trainer.each(
-            "lda.acc",
-            f"splice-feats {self._splice_options} ark:JOB.feats ark:-",
-            "acc-lda previous/final.mdl ark:- ark,s,cs:JOB.post JOB.acc",
-        )
-        runner.run("lda", f"est-lda --dim={self.settings.dimension} final.mat {trainer.files('acc')}")
-        trainer.select(self.index.entries, self._splice, _PROJECT)
+        trainer = self._trainer(runner, stage)
+        if not trainer.resumed:
+            trainer.each("posteriors", *_speech_posteriors(runner, "previous/"))
+            trainer.each(
+                "lda.acc",
+                f"splice-feats {self._splice_options} ark:JOB.feats ark:-",
+                "acc-lda previous/final.mdl ark:- ark,s,cs:JOB.post JOB.acc",
+            )
+            runner.run("lda", f"est-lda --dim={self.settings.dimension} final.mat {trainer.files('acc')}")
+        trainer.select(trainer.entries, self._splice, _PROJECT)
 
         def fit_mllt(iteration: int) -> None:
             trainer.each("posteriors", *_speech_posteriors(runner))
@@ -122,10 +125,10 @@ class _Recipe:
             runner.run("means", "gmm-transform-means step.mat final.mdl final.mdl")
             runner.run("compose", "compose-transforms step.mat final.mat composed.mat")
             (runner.folder / "composed.mat").replace(runner.folder / "final.mat")
-            trainer.select(self.index.entries, self._splice, _PROJECT)
+            trainer.select(trainer.entries, self._splice, _PROJECT)
 
         _train_triphones(trainer, stage, fit_mllt)
-        self._finish(trainer)
+        self._hand_over(trainer, self.settings.sat, self._splice, _PROJECT)
 
     def sat(self, runner: Runner) -> None:
         folder, stage = runner.folder, self.settings.sat
@@ -133,21 +136,28 @@ class _Recipe:
         trainer = self._trainer(runner, stage, self._splice, _PROJECT)
         trainer.each("unadapted", "copy-feats ark:JOB.feats ark:JOB.unadapted")
 
+        def adapt(iteration: int) -> None:
+            trainer.each(
+                "adapt",
+                f"transform-feats --utt2spk=ark:data/JOB.utt2spk ark:JOB.{iteration}.trans "
+                "ark:JOB.feats ark:JOB.next",
+            )
+            for path in folder.glob("*.next"):
+                path.replace(path.with_suffix(".feats"))
+
         def fit_fmllr(iteration: int, source: str = "") -> None:
             trainer.each("posteriors", *_speech_posteriors(runner, source))
             trainer.each(
                 f"fmllr.{iteration}",
                 f"gmm-est-fmllr --spk2utt=ark:data/JOB.spk2utt {source}final.mdl "
-                "ark,s,cs:JOB.feats ark,s,cs:JOB.post ark:JOB.trans",
+                f"ark,s,cs:JOB.feats ark,s,cs:JOB.post ark:JOB.{iteration}.trans",
             )
-            trainer.each(
-                "adapt",
-                "transform-feats --utt2spk=ark:data/JOB.utt2spk ark:JOB.trans ark:JOB.feats ark:JOB.next",
-            )
-            for path in folder.glob("*.next"):
-                path.replace(path.with_suffix(".feats"))
+            adapt(iteration)
 
-        fit_fmllr(0, "previous/")
+        for fitted in sorted({int(path.suffixes[0][1:]) for path in folder.glob("*.trans")}):
+            adapt(fitted)
+        if not trainer.resumed:
+            fit_fmllr(0, "previous/")
         _train_triphones(trainer, stage, fit_fmllr, power=0.2)
         trainer.align("align.final")
         trainer.each(
@@ -190,14 +200,11 @@ class _Recipe:
         trainer.select(sample(self.index, stage.utterances, short), *transforms)
         return trainer
 
-    def _hand_over(self, trainer: Trainer, following: int) -> None:
-        entries = sample(self.index, (*self.settings.deltas, self.settings.lda)[following].utterances)
+    def _hand_over(self, trainer: Trainer, following: StageSettings, *transforms: str) -> None:
+        entries = sample(self.index, following.utterances)
         if entries != trainer.entries:
-            trainer.select(entries, _DELTAS)
+            trainer.select(entries, *transforms)
             trainer.compile_graphs()
-        self._finish(trainer)
-
-    def _finish(self, trainer: Trainer) -> None:
         trainer.align("align.final")
         trainer.skipped(self.settings.max_skipped, warn=False)
         trainer.tidy()
@@ -211,10 +218,8 @@ def _speech_posteriors(runner: Runner, source: str = "") -> tuple[str, str]:
     )
 
 
-def _train_triphones(
-    trainer: Trainer, stage: StageSettings, fit: Callable[[int], None] | None = None, power: float = 0.25
-) -> None:
-    """Grow a tree from the previous stage's alignments, and train. `fit` re-estimates a feature transform."""
+def _grow_tree(trainer: Trainer, leaves: int | None) -> None:
+    """From the previous stage's alignments, which it converts."""
     runner = trainer.runner
     trainer.each(
         "tree.acc",
@@ -227,12 +232,20 @@ def _train_triphones(
     runner.run("questions", "compile-questions lang/topo - questions.qst", stdin=questions)
     runner.run(
         "tree",
-        f"build-tree --max-leaves={stage.leaves} tree.acc lang/phones/roots.int questions.qst lang/topo tree",
+        f"build-tree --max-leaves={leaves} tree.acc lang/phones/roots.int questions.qst lang/topo tree",
     )
     runner.run("init", "gmm-init-model tree tree.acc lang/topo final.mdl")
     trainer.each(
         "convert", "convert-ali previous/final.mdl final.mdl tree ark:previous/JOB.ali ark,t:JOB.ali"
     )
+
+
+def _train_triphones(
+    trainer: Trainer, stage: StageSettings, fit: Callable[[int], None] | None = None, power: float = 0.25
+) -> None:
+    """`fit` re-estimates a feature transform."""
+    if not trainer.resumed:
+        _grow_tree(trainer, stage.leaves)
     trainer.compile_graphs()
 
     # With 35 iterations, this is the schedule of Kaldi's recipes.

@@ -7,9 +7,7 @@ import numba
 import numpy as np
 
 from kaldi_bridge.folders import cached_by_file
-from kaldi_bridge.tables import Integers, Matrix, read_array
-
-_BLOCK = 256
+from kaldi_bridge.tables import ALL_ROWS, Integers, Matrix, read_array
 
 
 @dataclass(frozen=True)
@@ -31,15 +29,11 @@ class Mixtures:
         constants = 0.5 * (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1)
         return np.exp(rows[:, -1] + constants), means, variances
 
-    def log_likelihoods(self, features: Matrix) -> Matrix:
+    def log_likelihoods(self, features: Matrix, rows: slice = ALL_ROWS) -> Matrix:
         """Frames × pdfs, as `gmm-compute-likes`."""
-        expanded = expand(features)
-        result = np.empty((len(features), len(self.starts) - 1), np.float32)
-        for start in range(0, len(features), _BLOCK):
-            peaks, sums = _sum_components(self.weights @ expanded[start : start + _BLOCK].T, self.starts)
-            peaks += np.log(sums, out=sums)
-            result[start : start + _BLOCK] = peaks.T
-        return result
+        peaks, sums = _sum_components(self.weights @ expand(features[rows]).T, self.starts)
+        peaks += np.log(sums, out=sums)
+        return np.ascontiguousarray(peaks.T)
 
 
 def expand(features: Matrix) -> Matrix:

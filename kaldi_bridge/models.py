@@ -11,7 +11,7 @@ import numpy as np
 from kaldi_bridge.folders import cached_by_file, read_json, require_files
 from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.network import Component, forward, read_network
-from kaldi_bridge.tables import Matrix, checked_features, read_array, write_lines
+from kaldi_bridge.tables import ALL_ROWS, Matrix, checked_features, read_array, write_lines
 from kaldi_bridge.transforms import normalize_speaker, splice, transform
 
 PRIORS = "prior_counts"
@@ -60,10 +60,10 @@ class GmmModel(_Trained):
         variance = "--norm-vars=true" in (self.folder / "cmvn_opts").read_text()
         return [transform(splice(features, offsets), matrix) for features in normalize_speaker(raw, variance)]
 
-    def log_likelihoods(self, adapted: Matrix) -> Matrix:
+    def log_likelihoods(self, adapted: Matrix, rows: slice = ALL_ROWS) -> Matrix:
         from kaldi_bridge.mixtures import read_mixtures  # Numba is slow to import.
 
-        return read_mixtures(self.folder / "final.mdl").log_likelihoods(adapted)
+        return read_mixtures(self.folder / "final.mdl").log_likelihoods(adapted, rows)
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,8 @@ class DnnModel(_Network):
     def __post_init__(self) -> None:
         require_files(self.folder, "DNN", ("final.nnet", "final.feature_transform", "final.mdl", PRIORS))
 
-    def log_likelihoods(self, adapted: Matrix) -> Matrix:
-        return forward(self.components, adapted) - _read_log_priors(self.folder / PRIORS)
+    def log_likelihoods(self, adapted: Matrix, rows: slice = ALL_ROWS) -> Matrix:
+        return forward(self.components, adapted, rows) - _read_log_priors(self.folder / PRIORS)
 
 
 def write_priors(folder: Path, counts: Matrix) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from kaldi_bridge.folders import cached_by_file
-from kaldi_bridge.tables import Matrix, array_bytes, read_array
+from kaldi_bridge.tables import ALL_ROWS, Matrix, array_bytes, read_array
 from kaldi_bridge.transforms import splice
 
 
@@ -26,6 +26,12 @@ def affine(weights: Matrix, bias: Matrix, bias_rate: float = 1.0) -> Component:
     options = b"<BiasLearnRateCoef> " + struct.pack("<bf", 4, bias_rate)
     arrays = (weights.astype(np.float32), bias.astype(np.float32))
     return Component("AffineTransform", weights.shape[1], len(weights), arrays, options)
+
+
+def rectifier(units: int) -> Component:
+    """Slopes of 1 above zero and 0 below it, which Kaldi does not train."""
+    slopes = np.ones(units, np.float32), np.zeros(units, np.float32)
+    return Component("ParametricRelu", units, units, slopes)
 
 
 def input_transform(context: int, mean: Matrix, deviation: Matrix) -> list[Component]:
@@ -49,12 +55,18 @@ def sigmoid(values: Matrix) -> Matrix:
     return result
 
 
-def forward(network: Sequence[Component], values: Matrix) -> Matrix:
-    """As `nnet-forward --no-softmax=true`."""
+def softmax(values: Matrix) -> Matrix:
+    result = np.exp(values - values.max(axis=1, keepdims=True))
+    result /= result.sum(axis=1, keepdims=True)
+    return result
+
+
+def forward(network: Sequence[Component], values: Matrix, rows: slice = ALL_ROWS) -> Matrix:
+    """As `nnet-forward --no-softmax=true`. A network that starts by splicing can give only some `rows`."""
     for component in network:
         match component.kind:
             case "Splice":
-                values = splice(values, np.frombuffer(component.options, "<i4", offset=5).tolist())
+                values = splice(values, np.frombuffer(component.options, "<i4", offset=5).tolist(), rows)
             case "AddShift":
                 values = values + component.arrays[0]
             case "Rescale":
@@ -64,6 +76,8 @@ def forward(network: Sequence[Component], values: Matrix) -> Matrix:
                 values += component.arrays[1]
             case "Sigmoid":
                 values = sigmoid(values)
+            case "ParametricRelu":
+                values = np.maximum(values, 0)
     return values
 
 
@@ -76,7 +90,9 @@ def write_network(path: Path, network: Sequence[Component]) -> None:
         file.write(b"</Nnet> ")
 
 
-_ARRAY_COUNTS = {"Splice": 0, "AddShift": 1, "Rescale": 1, "AffineTransform": 2, "Sigmoid": 0, "Softmax": 0}
+_ARRAY_COUNTS = {"AddShift": 1, "Rescale": 1, "AffineTransform": 2, "ParametricRelu": 2} | dict.fromkeys(
+    ("Splice", "Sigmoid", "Softmax"), 0
+)
 
 
 @cached_by_file

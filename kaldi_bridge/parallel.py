@@ -2,8 +2,8 @@
 
 import functools
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.runner import Runner
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
-"""Like `map`. The function and the items can be pickled; workers must see the same files."""
+"""Like `map`, in any order. The function and the items can be pickled; workers must see the same files."""
 
 _FEWEST_UNITS_FOR_THREADS = 512
 
@@ -30,21 +30,19 @@ def threads_for(units: int, jobs: int) -> int:
 
 def run_shards(runner: Runner, mapper: Mapper, shards: Sequence[int], log: str, *pipeline: str) -> None:
     """Run a pipeline once a shard, with the shard's number in place of `JOB`."""
-    list(mapper(functools.partial(_run_shard, replace(runner, threads=1), log, pipeline), shards))
+    list(mapper(functools.partial(run_shard, runner, log, pipeline), shards))
 
 
-def _run_shard(runner: Runner, log: str, pipeline: Sequence[str], shard: int) -> None:
-    runner.run(f"{log}.{shard}", *(command.replace("JOB", str(shard)) for command in pipeline))
+def run_shard(runner: Runner, log: str, pipeline: Sequence[str], shard: int) -> None:
+    replace(runner, threads=1).run(f"{log}.{shard}", *(each.replace("JOB", str(shard)) for each in pipeline))
 
 
-def _map_in_threads(jobs: int, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+def _map_in_threads(jobs: int, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
     threads: list[int] = []
     with ThreadPoolExecutor(jobs, initializer=lambda: threads.append(threading.get_ident())) as pool:
         futures = [pool.submit(function, item) for item in items]
         try:
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                future.result()
-            return [future.result() for future in futures]
+            yield from (future.result() for future in as_completed(futures))
         finally:
             # After a failure or Ctrl-C, do not wait for programs that may run for hours.
             unfinished = {future for future in futures if not (future.cancel() or future.done())}

@@ -10,14 +10,14 @@ _FIRST_AFTER_SECONDS = 30
 _MOST_SECONDS_BETWEEN = 600
 
 
-def reporting[T](title: str, steps: Iterable[T], count: int) -> Iterator[T]:
-    """The `count` steps. Lines with the share done and the time left come at growing intervals."""
+def reporting[T](title: str, steps: Iterable[T], count: int, earlier: int = 0) -> Iterator[T]:
+    """The steps, which with those done `earlier` are `count`. Lines come at growing intervals."""
     start, due = time.monotonic(), float(_FIRST_AFTER_SECONDS)
     for done, step in enumerate(steps):
         if done and (spent := time.monotonic() - start) >= due:
             due = spent + min(spent / 2 + _FIRST_AFTER_SECONDS, _MOST_SECONDS_BETWEEN)
-            left = duration(spent * max(0, count - done) / done)
-            log.info("%s: %d%% done, about %s left", title, 100 * min(done, count) // count, left)
+            left = duration(spent * max(0, count - earlier - done) / done)
+            log.info("%s: %d%% done, about %s left", title, 100 * min(earlier + done, count) // count, left)
         yield step
 
 

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -57,11 +57,17 @@ class Runner:
         return self.log_path(log).read_text(errors="replace")
 
     def run(
-        self, log: str, *pipeline: Command, stdin: bytes | Iterable[bytes] = b"", may_skip_all: bool = False
+        self,
+        log: str,
+        *pipeline: Command,
+        stdin: bytes | Iterable[bytes] = b"",
+        may_skip_all: bool = False,
+        reader: Callable[[IO[bytes]], object] | None = None,
     ) -> bytes:
         """Run commands, each piped into the next, and return the last one's output.
 
         Kaldi exits with 1 when it has skipped every utterance. With `may_skip_all`, that is no failure.
+        A `reader` takes an output too large to hold, as it comes. It excludes `stdin`.
         """
         commands = [command.split() if isinstance(command, str) else list(command) for command in pipeline]
         path = self.log_path(log)
@@ -70,7 +76,7 @@ class Runner:
             path.write_text(f"# {' | '.join(map(shlex.join, commands))}\n")
             with path.open("ab") as errors, tempfile.TemporaryFile(dir=self.folder) as output:
                 chunks = [stdin] if isinstance(stdin, bytes) else stdin
-                statuses = self._execute(commands, chunks, output, errors)
+                statuses = self._execute(commands, chunks, reader or output, errors)
                 output.seek(0)
                 result = output.read()
                 # On a full disk some programs exit with 0 and cut their output short, and the rest do not
@@ -84,7 +90,11 @@ class Runner:
             raise KaldiError(f"{self.stage} failed in {self.folder}: {error}") from None
 
     def _execute(
-        self, commands: list[list[str]], chunks: Iterable[bytes], output: IO[bytes], errors: IO[bytes]
+        self,
+        commands: list[list[str]],
+        chunks: Iterable[bytes],
+        output: IO[bytes] | Callable[[IO[bytes]], object],
+        errors: IO[bytes],
     ) -> list[int]:
         processes = running[threading.get_ident()] = []
         try:
@@ -96,7 +106,7 @@ class Runner:
                     cwd=self.folder,
                     env=self._environment(),
                     stdin=upstream or subprocess.PIPE,
-                    stdout=output if command is commands[-1] else subprocess.PIPE,
+                    stdout=output if command is commands[-1] and not callable(output) else subprocess.PIPE,
                     stderr=errors,
                 )
                 processes.append(process)
@@ -106,6 +116,8 @@ class Runner:
                 # If the program stops reading, its exit status says why.
                 with contextlib.suppress(BrokenPipeError), intake:
                     intake.writelines(chunks)
+            if callable(output) and (outflow := processes[-1].stdout):
+                output(outflow)
             return [process.wait() for process in processes]
         finally:
             for process in running.pop(threading.get_ident()):

@@ -1,6 +1,7 @@
 """Sizes, schedules and beams. The defaults suit about an hour of speech."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.recording import ADDED
@@ -40,7 +41,7 @@ class StageSettings:
     """The most tied states. Monophones have no tree, and None."""
     iterations: int = 12
     utterances: int | None = None
-    """Train on a sample of this many. Only monophone and delta stages may."""
+    """Train on a sample of this many. The SAT stage may not."""
 
     def __post_init__(self) -> None:
         _require_positive(self, "gaussians", "leaves", "iterations", "utterances")
@@ -71,8 +72,8 @@ class GmmSettings:
         _require_positive(self, "splice", "max_skipped", or_zero=True)
         if any(stage.leaves is None for stage in (*self.deltas, self.lda, self.sat)):
             raise KaldiError("The deltas, lda and sat stages each need a number of leaves.")
-        if self.lda.utterances or self.sat.utterances:
-            raise KaldiError("The lda and sat stages train on all utterances, and cannot take a sample.")
+        if self.sat.utterances:
+            raise KaldiError("The sat stage trains on all utterances, and cannot take a sample.")
 
 
 @dataclass(frozen=True)
@@ -117,9 +118,19 @@ class AdaptSettings:
         _require_positive(self, "passes", "silence_weight", "least_frames", "prior_frames", or_zero=True)
 
 
+_ONLY_FOR = {
+    "sigmoid": ("pretrain_epochs", "seeded_pretraining", "start_halving", "stop_halving", "held_out"),
+    "relu": ("weight_decay", "dropout", "jitter", "offset_jitter"),
+}
+
+
 @dataclass(frozen=True)
 class NetworkSettings:
-    """A stack of sigmoid layers, pre-trained as RBMs and then trained by frames."""
+    """A stack of layers that is trained by frames.
+
+    Sigmoid layers follow Kaldi's nnet1 recipe: RBMs, then gradient descent until a held-out loss levels off.
+    ReLU layers are trained by AdamW for all `max_epochs`, with a rate that peaks at `learning_rate`.
+    """
 
     layers: int = 3
     units: int = 256
@@ -136,10 +147,23 @@ class NetworkSettings:
     stop_halving: float = 0.001
     held_out: float = 0.1
     seed: int = 777
+    activation: Literal["sigmoid", "relu"] = field(default="sigmoid", metadata=ADDED)
+    weight_decay: float = field(default=0.1, metadata=ADDED)
+    dropout: float = field(default=0.1, metadata=ADDED)
+    jitter: float = field(default=0.04, metadata=ADDED)
+    """The deviation of a random linear map from the identity. It stands for the errors of adaptation."""
+    offset_jitter: float = field(default=0.15, metadata=ADDED)
+    """The deviation of that map's offset, in deviations of the features."""
 
     def __post_init__(self) -> None:
         _require_positive(self, "layers", "units", "learning_rate", "minibatch", "max_epochs")
-        _require_positive(self, "splice", "pretrain_epochs", "seed", or_zero=True)
+        _require_positive(self, "splice", "pretrain_epochs", "seed", *_ONLY_FOR["relu"], or_zero=True)
+        for activation, names in _ONLY_FOR.items():
+            for name in names:
+                if activation != self.activation and getattr(self, name) != getattr(type(self), name):
+                    raise KaldiError(f"{name} is for activation={activation}, not {self.activation}.")
+        if self.dropout >= 1:
+            raise KaldiError(f"dropout must be below 1, not {self.dropout}.")
         if not 0 < self.held_out < 1:
             raise KaldiError(f"held_out must be between 0 and 1, not {self.held_out}.")
 
@@ -154,7 +178,9 @@ class SmbrSettings:
     max_skipped: float = 0.1
     """The share of utterances that may lack an alignment or a lattice."""
     seed: int = 777
+    hours: float | None = field(default=None, metadata=ADDED)
+    """Train on a sample of about this much speech."""
 
     def __post_init__(self) -> None:
-        _require_positive(self, "epochs", "learning_rate", "lattice_beam")
+        _require_positive(self, "epochs", "learning_rate", "lattice_beam", "hours")
         _require_positive(self, "seed", or_zero=True)

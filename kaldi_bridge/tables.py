@@ -4,7 +4,7 @@ import io
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,10 @@ from kaldi_bridge.errors import KaldiError
 
 Matrix = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
+ALL_ROWS = slice(None)
+
+_MATRIX_HEADER = struct.Struct("<3sbibi")
+_BLOCK_ROWS = 256
 
 
 def checked_features(name: str, features: Matrix, columns: int | None = None) -> Matrix:
@@ -63,6 +67,31 @@ def read_array(data: bytes, start: int) -> tuple[Matrix, int]:
 
 def matrix_entry(key: str, matrix: Matrix) -> bytes:
     return f"{key} \0B".encode() + array_bytes(matrix)
+
+
+def matrix_header(key: str, rows: int, columns: int) -> bytes:
+    """What stands before the float32 values of an entry."""
+    return f"{key} \0B".encode() + _MATRIX_HEADER.pack(b"FM ", 4, rows, 4, columns)
+
+
+def row_blocks(rows: int) -> list[slice]:
+    """Small enough for the processor's cache."""
+    return [slice(start, min(rows, start + _BLOCK_ROWS)) for start in range(0, rows, _BLOCK_ROWS)]
+
+
+def stream_matrices(archive: IO[bytes]) -> Iterator[tuple[str, Iterator[Matrix]]]:
+    """Each key, and its matrix in blocks that must be read before the next. Keys are those of `key_of`."""
+
+    def blocks(rows: int, columns: int) -> Iterator[Matrix]:
+        for block in row_blocks(rows):
+            data = archive.read(size := 4 * columns * (block.stop - block.start))
+            if len(data) == size:  # Or else the program's exit status says why not.
+                yield np.frombuffer(bytearray(data), np.float32).reshape(-1, columns)
+
+    size = len(matrix_header(key_of(0), 0, 0))
+    while len(header := archive.read(size)) == size:
+        _, _, rows, _, columns = _MATRIX_HEADER.unpack(header[-_MATRIX_HEADER.size :])
+        yield header.split()[0].decode(), blocks(rows, columns)
 
 
 def posterior_entry(key: str, indices: Integers, weights: Matrix) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kaldi_bridge.tables import Matrix
+from kaldi_bridge.tables import ALL_ROWS, Matrix
 
 
 def normalize_speaker(utterances: Sequence[Matrix], variance: bool) -> list[Matrix]:
@@ -15,10 +15,10 @@ def normalize_speaker(utterances: Sequence[Matrix], variance: bool) -> list[Matr
     return [((features - mean) / deviation).astype(np.float32) for features in utterances]
 
 
-def splice(features: Matrix, offsets: Sequence[int]) -> Matrix:
+def splice(features: Matrix, offsets: Sequence[int], rows: slice = ALL_ROWS) -> Matrix:
     """As `splice-feats`: each frame beside its neighbours, with the first and last repeated."""
-    rows = np.clip(np.arange(len(features))[:, None] + offsets, 0, len(features) - 1)
-    return features[rows].reshape(len(features), len(offsets) * features.shape[1])
+    sources = np.clip(np.arange(*rows.indices(len(features)))[:, None] + offsets, 0, len(features) - 1)
+    return features[sources].reshape(len(sources), len(offsets) * features.shape[1])
 
 
 def transform(features: Matrix, matrix: Matrix) -> Matrix:

@@ -1,15 +1,15 @@
 """The steps that every GMM stage shares, each run over the shards of the data."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kaldi_bridge.checkpoints import Checkpoints
 from kaldi_bridge.data import Entry, Index, shards_of
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.folders import remove
 from kaldi_bridge.parallel import Mapper, run_shards
-from kaldi_bridge.progress import reporting
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.tables import write_lines
 
@@ -29,6 +29,19 @@ class Trainer:
     boost_silence: float = 1.0
     entries: Sequence[Entry] = field(default=(), init=False)
 
+    def __post_init__(self) -> None:
+        # Features and graphs are large, and can be made again from these.
+        self._checkpoints = Checkpoints(self.runner, "final.mdl", "final.mat", "tree", "*.ali", "*.trans")
+
+    @property
+    def resumed(self) -> bool:
+        """Whether the iterations go on from a killed run, whose model and alignments are back in place."""
+        return self._checkpoints.done > 0
+
+    def iterations(self, count: int) -> Iterator[int]:
+        """Those that remain, counted from 1."""
+        return (step + 1 for step in self._checkpoints.steps(count))
+
     def each(self, log: str, *pipeline: str) -> None:
         run_shards(self.runner, self.mapper, shards_of(self.entries), log, *pipeline)
 
@@ -43,10 +56,7 @@ class Trainer:
         self.each("features", source, *transforms, "copy-feats ark:- ark:JOB.feats")
 
     def compile_graphs(self) -> None:
-        keys = {entry.key for entry in self.entries}
-        for shard in shards_of(self.entries):
-            lines = (self.runner.folder / f"data/{shard}.text").read_text().splitlines()
-            write_lines(self.runner.folder / f"{shard}.text", (x for x in lines if x.split()[0] in keys))
+        write_selected(self.runner.folder / "data", self.runner.folder, self.entries, "text")
         self.each("graphs", f"{compile_graphs_command()} ark:JOB.text ark:JOB.fsts")
 
     def align(self, log: str) -> None:
@@ -84,9 +94,9 @@ class Trainer:
         power: float = 0.25,
     ) -> None:
         """Viterbi training. The Gaussians reach their number after three quarters of the iterations."""
-        start = self.sizes()["gaussians"]
+        start = self.sizes()["pdfs"]
         growing = max(1, iterations * 3 // 4)
-        for iteration in reporting(self.runner.stage, range(1, iterations + 1), iterations):
+        for iteration in self.iterations(iterations):
             if iteration in realign:
                 self.align(f"align.{iteration}")
             if refit:
@@ -112,6 +122,14 @@ def compile_graphs_command(model: str = "") -> str:
     """`model` is the folder of the model and its tree, with a final slash."""
     disambiguation = "--read-disambig-syms=lang/phones/disambig.int"
     return f"compile-train-graphs {disambiguation} {model}tree {model}final.mdl lang/L.fst"
+
+
+def write_selected(source: Path, target: Path, entries: Sequence[Entry], suffix: str) -> None:
+    """Copy these utterances' lines of each shard's text table."""
+    keys = {entry.key for entry in entries}
+    for name in (f"{shard}.{suffix}" for shard in shards_of(entries)):
+        lines = (source / name).read_text().splitlines()
+        write_lines(target / name, (line for line in lines if line.split()[0] in keys))
 
 
 def keys_in(folder: Path, pattern: str) -> set[str]:

@@ -3,7 +3,7 @@ sized: true
 gmm:
   boost_silence: 1.25
   learn_lexicon: true
-dnn: {max_epochs: 6, start_halving: 0.03}
+dnn: {activation: relu, splice: 7, learning_rate: 1.5e-3, minibatch: 512}
 smbr: {epochs: 2, learning_rate: 2.0e-5, search: {lm_weight: 10, beam: 9, max_active: 2000}, lattice_beam: 4}
 autoencoder: {pretrain_epochs: 0, max_epochs: 4}
 adapt: {}

@@ -22,7 +22,9 @@ The demo's voices are synthetic, so its figures say nothing about real speech. N
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
-    parser.add_argument("--dry-run", action="store_true", help="list the cells to do and those stored")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="list the cells to do, and what training would cost"
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -58,9 +60,11 @@ def _list_cells(config: Config) -> None:
     from evalkit.sweep.run import dry_run
 
     with progress_bar("cells") as progress:
-        cells = dry_run(config, progress)
+        cells, training = dry_run(config, progress)
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for (condition, enhancer), state in cells.items():
         print(f"{condition:{widths[0]}}  {enhancer:{widths[1]}}  {state}")
     stored = list(cells.values()).count("stored")
     print(f"{len(cells)} cells: {len(cells) - stored} to do, {stored} stored")
+    if training:
+        print(training)

@@ -34,6 +34,7 @@ def _folder(path: Path) -> Path:
 
 Snr = Annotated[float | Literal["clean"], BeforeValidator(_snr)]
 Folder = Annotated[Path, AfterValidator(_folder)]
+DecoderName = Literal["kaldi", "fast"]
 NoiseEstimate = Literal["blind", "oracle"]
 
 
@@ -93,6 +94,7 @@ class Config:
 
     recognizers: OneOrMore[Any]
     only: dict[str, OneOrMore[str]] | None
+    decoder: DecoderName
     models: dict[str, Any]
     training: Training
     kaldi: Folder | None

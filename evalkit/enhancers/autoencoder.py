@@ -14,6 +14,7 @@ from evalkit.recognizers.kaldi import FMLLR, KaldiRecognizer
 from evalkit.recognizers.protocol import FeatureMap, Recognizer, Speech
 from evalkit.recognizers.scratch import scratch_folder
 from evalkit.samples import Features
+from evalkit.training.estimates import Needed, autoencoder_estimate
 from evalkit.training.speech import TrainingSpeech
 from evalkit.training.store import ModelStore, fingerprint
 from kaldi_bridge.models import Autoencoder
@@ -31,6 +32,14 @@ class AutoencoderStage:
 
     def check(self, store: ModelStore) -> Sequence[str]:
         return store.speech(self._training(store), paired=True).heard_noises
+
+    def needs(self, store: ModelStore, recognizer: Recognizer) -> Needed:
+        def find() -> None:
+            recognizer.prepare(store)
+            self.prepare(store, recognizer)
+
+        estimate = autoencoder_estimate(store.models.autoencoder, store.models.gmm, store.workload)
+        return Needed((self.changes, recognizer.info.training), find, estimate)
 
     def prepare(self, store: ModelStore, recognizer: Recognizer) -> tuple[FeatureMap, str]:
         adapter, noisy = (

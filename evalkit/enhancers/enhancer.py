@@ -17,6 +17,7 @@ from evalkit.storage.digests import digest
 if TYPE_CHECKING:
     from evalkit.mixing.mixture import Mixture
     from evalkit.recognizers.protocol import FeatureMap, Recognizer
+    from evalkit.training.estimates import Needed
     from evalkit.training.speech import TrainingSpeech
     from evalkit.training.store import ModelStore
 
@@ -94,6 +95,16 @@ class Enhancer:
                 noises += store.enhancer_noises if self.waveform.trains_in_noise else ()
         heard = tuple(dict.fromkeys([*self.info.heard_noises, *noises]))
         self.info = dataclasses.replace(self.info, heard_noises=heard)
+
+    def needs(self, store: ModelStore, recognizers: Sequence[Recognizer] = ()) -> Iterator[Needed]:
+        """The models that `prepare` trains unless they are stored."""
+        from evalkit.training.estimates import Estimate, Needed  # `enhance` starts faster without it.
+
+        if (settings := self.waveform.training_settings) is not None:
+            estimate = Estimate("enhancer", self.waveform.training_seconds(store.hours))
+            yield Needed(settings, lambda: self._train(store), estimate)
+        if stage := self.feature_stage:
+            yield from (stage.needs(store, each) for each in filter(self.pairs_with, recognizers))
 
     def prepare(self, store: ModelStore, recognizers: Sequence[Recognizer] = ()) -> None:
         """`recognizers` are prepared already."""

@@ -9,6 +9,7 @@ from evalkit.storage.digests import content_digest
 
 if TYPE_CHECKING:
     from evalkit.recognizers.protocol import FeatureMap, Recognizer
+    from evalkit.training.estimates import Needed
     from evalkit.training.store import ModelStore
 
 
@@ -65,6 +66,10 @@ class WaveformStage:
         """Whether `train` uses recorded noises."""
         return False
 
+    def training_seconds(self, hours: float) -> float:
+        """About how long `train` takes on so much speech."""
+        raise NotImplementedError
+
     def train(
         self, speech: Iterable[Samples], rate: int, seed: int, folder: Path, noises: Sequence[Samples] = ()
     ) -> None:
@@ -84,6 +89,9 @@ class FeatureStage(Protocol):
 
     def check(self, store: ModelStore) -> Sequence[str]:
         """Raise an `EvalkitError` for any fault in what it trains on. Returns the noises in that."""
+
+    def needs(self, store: ModelStore, recognizer: Recognizer) -> Needed:
+        """The model that `prepare` trains. The recogniser is not prepared yet."""
 
     def prepare(self, store: ModelStore, recognizer: Recognizer) -> tuple[FeatureMap, str]:
         """Its function for a prepared recogniser's features, and a digest of that function."""

@@ -53,13 +53,11 @@ class Workers:
             for future in wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
                 yield running.pop(future), _result(future)
 
-    def _map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        results = {}
-        for index, result in self.results(function, enumerate(items)):
+    def _map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        for _, result in self.results(function, enumerate(items)):
             if isinstance(result, Exception):
                 raise result
-            results[index] = result
-        return [results[index] for index in range(len(items))]
+            yield result
 
 
 def _result[R](future: Future[bytes]) -> R | Exception:

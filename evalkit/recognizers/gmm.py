@@ -1,19 +1,22 @@
 """The speaker-adaptive GMM, on whose fMLLR features and graph the networks build."""
 
 import dataclasses
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from evalkit.config.models import Decoding
 from evalkit.features.front_ends import FrontEnd
+from evalkit.recognizers.decoders import name_decoder, wants_fast
 from evalkit.recognizers.kaldi import FMLLR, KaldiRecognizer, aligned_of
 from evalkit.recognizers.protocol import Aligned, Speech
 from evalkit.results.records import RecognizerInfo
 from evalkit.samples import Features
 from evalkit.schema import parse
 from evalkit.storage.digests import digest
-from evalkit.training.graphs import check_language_models, graph, rescorer
+from evalkit.training.estimates import Needed, gmm_estimate
+from evalkit.training.graphs import check_language_models, graph, needed_for_decoding, rescorer
 from evalkit.training.store import ModelStore, fingerprint
 from kaldi_bridge.alignment import align
 from kaldi_bridge.decoder import Prepared
@@ -35,6 +38,7 @@ class GmmRecognizer(KaldiRecognizer):
 
     def __init__(self, info: RecognizerInfo, settings: dict[str, Any], store: ModelStore) -> None:
         self.training = store.training(settings.pop("training", {}))
+        self.fast = wants_fast(settings, store)
         self.search = parse(Decoding, vars(getattr(store.models.decode, self.preset)) | settings)
         self.info, self.rate, self.kaldi = store.describe(info, self.training), store.rate, store.kaldi
         oov = store.oov_percent(store.language.vocabulary)
@@ -42,16 +46,25 @@ class GmmRecognizer(KaldiRecognizer):
         self.update_info(front_end="Kaldi MFCC, LDA+MLLT, fMLLR", parameters=parameters, oov_percent=oov)
         if store.language_data.usual_lm:
             self.update_info(label=f"{self.info.label} (language model from the transcripts)")
+        name_decoder(self, self.fast)
+
+    def needs(self, store: ModelStore) -> Iterator[Needed]:
+        gmm = functools.partial(self._gmm, store)
+        yield from store.speech(self.training).needs(store)
+        yield Needed(self.training, gmm, gmm_estimate(store.models.gmm, store.workload))
+        penalties = (each.insertion_penalty for each in (store.models.decode.gmm, self.search))
+        yield from needed_for_decoding(store, self.training, gmm, penalties, self.fast)
 
     def prepare(self, store: ModelStore) -> None:
         gmm, adaptation = self._gmm(store), store.models.adapt
         first, last = (
-            graph(store, gmm, each.insertion_penalty) for each in (store.models.decode.gmm, self.search)
+            graph(store, gmm, each.insertion_penalty, self.fast)
+            for each in (store.models.decode.gmm, self.search)
         )
         model, larger = self.acoustic_model(gmm, store), rescorer(store, gmm)
         self.decoder = TrainedDecoder(self.kaldi, gmm, first, adaptation, model, last, self.search, larger)
         models = fingerprint(gmm.folder), fingerprint(first.folder)
-        self.features_key = digest(self.kaldi.identity, _FRONT_END, models, adaptation)
+        self.features_key = digest(self.kaldi.identity, _FRONT_END, models, adaptation, *["fast"] * self.fast)
         own = fingerprint(model.folder), fingerprint(last.folder), self.search
         self.update_info(fingerprint=digest(self.features_key, *own, larger and fingerprint(larger.folder)))
 

@@ -13,6 +13,7 @@ from evalkit.samples import Features, Samples
 from kaldi_bridge.transitions import Word
 
 if TYPE_CHECKING:
+    from evalkit.training.estimates import Needed
     from evalkit.training.store import ModelStore
 
 type FeatureMap = Callable[[Mapping[str, Features]], Mapping[str, Features]]
@@ -81,6 +82,10 @@ class Recognizer:
     def __init__(self, info: RecognizerInfo, settings: dict[str, Any], store: ModelStore) -> None:
         """`info` has the name, the label and the settings as typed. Raises `EvalkitError` for any fault."""
         self.info = info
+
+    def needs(self, store: ModelStore) -> Iterator[Needed]:
+        """The models that `prepare` trains unless they are stored, so that users learn the cost first."""
+        return iter(())
 
     def prepare(self, store: ModelStore) -> None:
         """After it, `info.fingerprint` is a digest of all that decides the words besides the speech."""

@@ -1,6 +1,6 @@
 """Aurora-2's whole-word recogniser, over any front end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,13 @@ from typing import Any
 from evalkit.errors import EvalkitError
 from evalkit.features.front_ends import FrontEnd, FrontEndName, TimedFeatures
 from evalkit.measures.transcript import Transcript
+from evalkit.recognizers.decoders import name_decoder, wants_fast
 from evalkit.recognizers.kaldi import aligned_of
 from evalkit.recognizers.protocol import Aligned, Recognizer, Speech, transcript_of
 from evalkit.results.records import RecognizerInfo
 from evalkit.schema import parse
 from evalkit.storage.digests import digest
+from evalkit.training.estimates import Needed, whole_word_estimate
 from evalkit.training.store import ModelStore, fingerprint
 from kaldi_bridge.transitions import FRAME_SECONDS, Word
 from kaldi_bridge.whole_word import WholeWordModel, align_whole_word, decode_whole_word, train_whole_word
@@ -31,6 +33,7 @@ class WholeWordRecognizer(Recognizer):
 
     def __init__(self, info: RecognizerInfo, settings: dict[str, Any], store: ModelStore) -> None:
         self.training = store.training(settings.pop("training", {}))
+        fast = wants_fast(settings, store)
         self.settings = parse(_Settings, settings)
         self.info, self.rate, self.kaldi = store.describe(info, self.training), store.rate, store.kaldi
         self.front_end = FrontEnd(self.settings.front_end)
@@ -43,6 +46,12 @@ class WholeWordRecognizer(Recognizer):
             )
         oov = store.oov_percent(words)
         self.update_info(front_end=self.front_end.name, parameters=vars(self.settings), oov_percent=oov)
+        name_decoder(self, fast, "its search is exhaustive, and the fast one has a beam")
+
+    def needs(self, store: ModelStore) -> Iterator[Needed]:
+        yield from store.speech(self.training).needs(store)
+        estimate = whole_word_estimate(store.models.whole_word, store.workload)
+        yield Needed((self.training, self.front_end), lambda: self.prepare(store), estimate)
 
     def prepare(self, store: ModelStore) -> None:
         speech, sizes = store.prepared_speech(self.training), store.models.whole_word

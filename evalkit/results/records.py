@@ -41,6 +41,8 @@ class RecognizerInfo:
     heard_noises: tuple[str, ...] = ()
     oov_percent: dict[str, float] = field(default_factory=dict)
     """By test set: reference words outside its vocabulary."""
+    decoder: str = ""
+    """kaldi or fast, for one that searches a graph of Kaldi's."""
 
 
 @dataclass(frozen=True)

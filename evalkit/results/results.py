@@ -82,7 +82,8 @@ class Results:
         )
         baseline = self.baseline and self.systems[self.baseline].name
         names = pd.Series(baseline, table.index, "str").mask(table.finding == UNTESTED)
-        return public("comparisons", table.assign(baseline=names))
+        decoders = [self.recognizers[name].decoder for name in table.get("recognizer", ())]
+        return public("comparisons", table.assign(baseline=names, decoder=decoders))
 
     @cached_property
     def utterances(self) -> pd.DataFrame:
@@ -100,8 +101,8 @@ class Results:
         """How well each measure predicts the error rate of each recogniser."""
         shared = {"corpus": self.run.corpus, "scoring": self.scoring, "synthetic": self.run.synthetic}
         rows = [
-            shared | row
-            for _, scores in self._by_recognizer()
+            shared | row | {"decoder": self.recognizers[name].decoder}
+            for name, scores in self._by_recognizer()
             for row in predict(scores, self.means, self.measure_infos)
         ]
         return pd.DataFrame(rows, columns=[*PUBLIC_COLUMNS["prediction"], "points"])

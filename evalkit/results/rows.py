@@ -34,7 +34,18 @@ _CELL = [*KEY, "scoring", "unit", "normalization", "utterances", "rescaled", "le
 _COUNTS = ["words", "substitutions", "deletions", "insertions", "missing_hypotheses", "speakers"]
 COLUMNS = {
     "cells": [*_CELL, "mixtures", "transcripts"],
-    "scores": [*_CELL, "recognizer", *_COUNTS, "wer", "ci_low", "ci_high", "oov_percent", "tally", "digest"],
+    "scores": [
+        *_CELL,
+        "recognizer",
+        *_COUNTS,
+        "wer",
+        "ci_low",
+        "ci_high",
+        "oov_percent",
+        "tally",
+        "digest",
+        "decoder",
+    ],
     "means": [*_CELL, "measure", *Mean._fields, "sums"],
     "states": [*_CELL, "statistics", "alignment"],
     "examples": [*_CELL, "utterance", "reference", "recognizer", "hypothesis", "errors"],
@@ -95,7 +106,16 @@ def rows_of(number: int, run: Run, cell: Cell) -> Iterator[tuple[str, Row]]:
         counts = tally(cell.utterances, speakers, found.words, errors)
         totals = sum(found.words), *kinds.sum(axis=1).tolist(), sum(missing), len(counts.speakers)
         oov = info.oov_percent.get(cell.test_set, math.nan)
-        values = info.name, *totals, counts.rate, *interval(counts), oov, counts, digest(missing, kinds)
+        values = (
+            info.name,
+            *totals,
+            counts.rate,
+            *interval(counts),
+            oov,
+            counts,
+            digest(missing, kinds),
+            info.decoder,
+        )
         yield "scores", own | dict(zip(COLUMNS["scores"][len(_CELL) :], values, strict=True))
         for row, example in examples.items():
             yield "examples", own | example | {"hypothesis": found.hypotheses[row], "errors": errors[row]}

@@ -10,7 +10,7 @@ from evalkit.recognizers.protocol import transcript_of
 from evalkit.results.folder import check_output, new_folder
 from evalkit.storage.output import writing_to
 from evalkit.sweep.ctm import file_stem, write_ctm
-from evalkit.sweep.systems import plan_folds
+from evalkit.sweep.systems import plan_folds, prepare_folds
 
 _PURPOSE = "alignments"
 
@@ -27,8 +27,8 @@ def write_alignments(config: Config) -> list[Path]:
         raise EvalkitError("Alignment needs recognizers=[gmm], or whole-word recognisers.")
     out, names = config.out or new_folder(Path.cwd() / "runs", _PURPOSE), []
     with writing_to(out, _PURPOSE) as folder:
+        prepare_folds([fold])
         for recognizer, test_set in itertools.product(fold.recognizers, corpus.test_sets):
-            recognizer.prepare(fold.store)
             aligned = dict(fold.align(recognizer, test_set))
             for index, level in enumerate(("words", "states")):
                 transcripts = {name: transcript_of(each[index], timed=True) for name, each in aligned.items()}

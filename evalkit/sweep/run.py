@@ -28,7 +28,7 @@ from evalkit.sweep.cells import assemble_cell, finish_cells, hypotheses_of
 from evalkit.sweep.ctm import file_stem, write_ctm
 from evalkit.sweep.examples import Examples, choose_examples
 from evalkit.sweep.plan import Plan, plan_run, session, start_workers
-from evalkit.sweep.systems import recognizer_infos
+from evalkit.sweep.systems import prepare_folds, prepare_if_stored, recognizer_infos
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +48,7 @@ def run_sweep(config: Config, progress: Progress = silent) -> RunResults:
         out = config.out or new_folder(Path.cwd() / "runs", plan.corpus.name)
         with writing_to(out, RESULTS) as folder, logging_to(out / "log.txt", said):
             with start_workers(plan.folds, plan.grid) as workers:
-                for fold in plan.folds:
-                    fold.prepare(workers.mapper)
+                prepare_folds(plan.folds, workers.mapper)
                 run = _store_cells(plan, workers, folder.stage, progress)
             write_text(folder.stage / "config.yaml", config_text(config))
             write_run(folder.stage, run)
@@ -61,24 +60,21 @@ def run_sweep(config: Config, progress: Progress = silent) -> RunResults:
     return dataclasses.replace(results, runs={target.path: results.run})
 
 
-def dry_run(config: Config, progress: Progress = silent) -> dict[tuple[str, str], str]:
-    """The state of each cell, by its folder's name and its enhancer.
+def dry_run(config: Config, progress: Progress = silent) -> tuple[dict[tuple[str, str], str], str | None]:
+    """The state of each cell, by its folder's name and its enhancer, and what any training would cost.
 
     What is stored is keyed by the enhanced audio, so this mixes and enhances. It trains nothing.
     """
     with session(config):
         plan = plan_run(config)
         states = {(mixed.name, each.info.name): "to do" for mixed in plan.grid for each in plan.enhancers}
-        try:
-            for fold in plan.folds:
-                fold.prepare(read_only=True)
-        except NotStoredError:
-            return states
+        if cost := prepare_if_stored(plan.folds):
+            return states, cost
         with start_workers(plan.folds, plan.grid) as workers:
             for _, speech, enhancer, _, error in finish_cells(plan, workers, progress, dry_run=True):
                 if not isinstance(error, NotStoredError):
                     states[speech.name, enhancer.info.name] = f"fails: {error}" if error else "stored"
-    return states
+    return states, None
 
 
 def _store_cells(plan: Plan, workers: Workers, out: Path, progress: Progress) -> Run:

@@ -1,6 +1,8 @@
 """The enhancers and recognisers of a run. In cross-validation, each fold has its own."""
 
 import dataclasses
+import itertools
+import logging
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,11 +19,15 @@ from evalkit.recognizers.resolve import resolve_recognizer
 from evalkit.recognizers.scratch import scratch_folder
 from evalkit.results.records import RecognizerInfo
 from evalkit.storage.digests import digest
+from evalkit.storage.stored_work import NotStoredError
+from evalkit.training.estimates import Estimate, describe
 from evalkit.training.sizes import sized_models
 from evalkit.training.speech import clean_mixer
 from evalkit.training.store import ModelStore
 from kaldi_bridge.parallel import Mapper
 from kaldi_bridge.transitions import FRAME_SECONDS
+
+log = logging.getLogger(__name__)
 
 _ALIGNED_AT_ONCE = 200
 
@@ -43,18 +49,25 @@ class Fold:
 
     def prepare(self, mapper: Mapper | None = None, read_only: bool = False) -> None:
         """Train what the cache lacks. With `read_only`, that is a `NotStoredError`."""
-        store, only = self.store, self.store.config.only or {}
+        store = self.store
         store.mapper, store.read_only = mapper, read_only
         for recognizer in self.recognizers:
             recognizer.prepare(store)
         for enhancer in self.enhancers:
-            name = enhancer.info.name
-            enhancer.prepare(
-                store, [each for each in self.recognizers if name in only.get(each.info.name, [name])]
-            )
+            enhancer.prepare(store, self._hearing(enhancer))
         for test_set in store.corpus.test_sets if store.config.states is not None else ():
             aligned = self.align(next(each for each in self.recognizers if each.aligns), test_set)
             self.alignments[test_set.name] = {id: _stays_in_words(each) for id, each in aligned}
+
+    def untrained(self) -> list[Estimate]:
+        """For each model that the cache lacks."""
+        recognizers = (each.needs(self.store) for each in self.recognizers)
+        enhancers = (each.needs(self.store, self._hearing(each)) for each in self.enhancers)
+        return self.store.untrained(itertools.chain(*recognizers, *enhancers))
+
+    def _hearing(self, enhancer: Enhancer) -> list[Recognizer]:
+        name, only = enhancer.info.name, self.store.config.only or {}
+        return [each for each in self.recognizers if name in only.get(each.info.name, [name])]
 
     def align(self, recognizer: Recognizer, test_set: TestSet) -> Iterator[tuple[str, Aligned]]:
         """The clean speech, through the training channel, against its references."""
@@ -67,6 +80,25 @@ class Fold:
                 samples = {each.id: as_trained(each).samples for each in part}
                 speech = Speech(store.rate, samples, {each.id: each.speaker for each in part}, scratch)
                 yield from recognizer.align(speech, {each.id: each.text for each in part}, store).items()
+
+
+def prepare_if_stored(folds: Sequence[Fold]) -> str | None:
+    """Train nothing. If the cache lacks a model, returns what training would cost."""
+    try:
+        for fold in folds:
+            fold.prepare(read_only=True)
+    except NotStoredError:
+        estimates = [each for fold in folds for each in fold.untrained()]
+        return describe(estimates) if estimates else "A model must be trained."
+    return None
+
+
+def prepare_folds(folds: Sequence[Fold], mapper: Mapper | None = None) -> None:
+    """Say what training will cost, and then train what the cache lacks."""
+    if cost := prepare_if_stored(folds):
+        log.info("%s", cost)
+        for fold in folds:
+            fold.prepare(mapper)
 
 
 def resolve_enhancers(config: Config) -> list[Enhancer]:

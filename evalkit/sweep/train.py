@@ -7,7 +7,13 @@ from evalkit.config.inputs import open_corpus
 from evalkit.config.settings import Config
 from evalkit.errors import EvalkitError
 from evalkit.sweep.plan import session, start_workers
-from evalkit.sweep.systems import plan_folds, resolve_enhancers
+from evalkit.sweep.systems import plan_folds, prepare_folds, prepare_if_stored, resolve_enhancers
+
+
+def training_cost(config: Config) -> str:
+    with session(config):
+        folds = plan_folds(config, open_corpus(config), resolve_enhancers(config))
+        return prepare_if_stored(folds) or "There is nothing to train."
 
 
 def train(config: Config) -> Mapping[Path, str]:
@@ -15,8 +21,7 @@ def train(config: Config) -> Mapping[Path, str]:
     with session(config):
         folds = plan_folds(config, open_corpus(config), resolve_enhancers(config))
         with start_workers(folds) as workers:
-            for fold in folds:
-                fold.prepare(workers.mapper)
+            prepare_folds(folds, workers.mapper)
     if not (models := {folder: kind for fold in folds for folder, kind in fold.store.used.items()}):
         raise EvalkitError("None of these enhancers and recognisers needs training.")
     return models

@@ -6,9 +6,9 @@ from typing import Any
 from evalkit.config.models import Models
 from evalkit.config.presets import merge
 from evalkit.schema import parse
+from kaldi_bridge.data import FRAMES_AN_HOUR
 
 _ANCHOR_HOURS = 3.5
-_FRAMES_AN_HOUR = 360_000
 _LEAST_FRAMES_A_GAUSSIAN = 70
 
 
@@ -20,7 +20,7 @@ def sized_models(settings: Mapping[str, Any], hours: float) -> Models:
 def _sizes(hours: float) -> dict[str, Any]:
     """Power laws that pass near the sizes of Kaldi's LibriSpeech recipes, from 5 to 960 hours."""
     scale = hours / _ANCHOR_HOURS
-    gaussians = max(300, min(18_000 * scale**0.38, hours * _FRAMES_AN_HOUR / _LEAST_FRAMES_A_GAUSSIAN))
+    gaussians = max(300, min(18_000 * scale**0.38, hours * FRAMES_AN_HOUR / _LEAST_FRAMES_A_GAUSSIAN))
     leaves = max(120, min(2000 * scale**0.23, gaussians / 5))
 
     def stage(leaf_share: float, gaussian_share: float, iterations: int) -> dict[str, int]:
@@ -37,7 +37,12 @@ def _sizes(hours: float) -> dict[str, Any]:
             "deltas": [stage(0.75, 0.5, 15) | {"utterances": _rounded(max(5000, 2000 * scale**0.5))}],
             "lda": stage(1, 0.75, 24),
             "sat": stage(1, 1, 30),
-        }
+        },
+        "dnn": {
+            "layers": 4,
+            "units": 64 * round(max(2, 10 * scale ** (0.08 if scale > 1 else 0.4))),
+            "max_epochs": round(min(12, max(2, 5 * scale**-0.35))),
+        },
     }
 
 

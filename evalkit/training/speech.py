@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -18,6 +18,7 @@ from evalkit.results.records import EnhancerInfo
 from evalkit.samples import Samples
 from evalkit.storage.digests import digest
 from evalkit.storage.stored_work import StoredWork, code_digest
+from evalkit.training.estimates import Needed
 
 # As in You and Ma: seven noises, with factory1 and without white and f16.
 _NOISEX_TRAINING = ("babble", "factory1", "hfchannel", "leopard", "m109", "pink", "volvo")
@@ -32,6 +33,8 @@ class TrainingEnhancer(Protocol):
 
     @property
     def fingerprint(self) -> str | None: ...
+
+    def needs(self, store: Any) -> Iterator[Needed]: ...
 
     def prepare(self, store: Any) -> None: ...
 
@@ -66,6 +69,9 @@ class TrainingSpeech:
             count = max(1, len(spoken) // _GROUP_SIZE)
             groups += [spoken[index::count] for index in range(count)]
         return sorted(groups, key=lambda group: digest("training condition", self.seed, group[0].id))
+
+    def needs(self, store: Any) -> Iterable[Needed]:
+        return self.enhancer.needs(store) if self.enhancer else ()
 
     def adapted_as(self, utterance: Utterance) -> str:
         """Its speaker's name: one in each condition needs a normalisation and a transform of its own."""

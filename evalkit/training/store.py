@@ -5,7 +5,7 @@ import functools
 import logging
 import statistics
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,9 @@ from evalkit.samples import Samples
 from evalkit.schema import parse
 from evalkit.storage.cache import build_once, is_built, programs_folder
 from evalkit.storage.digests import digest, file_digest
+from evalkit.storage.record import read_record
 from evalkit.storage.stored_work import NotStoredError, StoredWork, code_digest
+from evalkit.training.estimates import Estimate, Needed, Workload
 from evalkit.training.language import Language, oov_percent, plan_language
 from evalkit.training.sizes import sized_models
 from evalkit.training.speech import TrainingEnhancer, TrainingSpeech, enhancer_noises, plan_speech
@@ -70,6 +72,10 @@ class ModelStore:
         spoken = self.data.utterances
         timed = spoken[:: 1 + len(spoken) // _MOST_TIMED]
         return statistics.fmean(each.audio.seconds() for each in timed) * len(spoken) / 3600
+
+    @property
+    def workload(self) -> Workload:
+        return Workload(self.hours, len(self.data.utterances), self.jobs)
 
     @functools.cached_property
     def kaldi(self) -> Kaldi:
@@ -125,6 +131,9 @@ class ModelStore:
         if name not in self._done:
             self._done[name] = compute()
         return self._done[name]
+
+    def file_digest(self, path: Path) -> str:
+        return self.once(f"digest of {path}", lambda: file_digest(path))
 
     def training(self, changes: object) -> Training:
         """The run's `training` with a system's own changes: a mapping, or just a condition."""
@@ -193,6 +202,16 @@ class ModelStore:
         self.used[folder] = kind
         return folder
 
+    def untrained(self, needed: Iterable[Needed]) -> list[Estimate]:
+        """For those of the models that the cache lacks."""
+        self.read_only, lacking = True, []
+        for each in {(repr(each.key), each.estimate): each for each in needed}.values():
+            try:
+                each.find()
+            except NotStoredError:
+                lacking.append(each.estimate)
+        return lacking
+
     def _signatures(self, utterances: Sequence[Utterance]) -> bytes:
         key = digest(code_digest("evalkit.corpora"), [each.audio.fingerprint() for each in utterances])
         memo = StoredWork(self.config.cache_folder)
@@ -202,4 +221,6 @@ class ModelStore:
 def fingerprint(model: Path) -> str:
     """A digest of a model's own files, since training again from the same inputs may give others on a GPU."""
     names = ("final.*", "*.fst", "*.carpa", "words.txt", "prior_counts", "summary.json")
-    return digest([file_digest(path) for name in names for path in sorted(model.glob(name))])
+    known = (record.files if (record := read_record(model)) else None) or {}  # `is_built` has checked them.
+    paths = (path for name in names for path in sorted(model.glob(name)))
+    return digest([known.get(path.name) or file_digest(path) for path in paths])

@@ -7,11 +7,14 @@ import numpy as np
 
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.experiment import options
+from kaldi_bridge.experiment.fast import determinized, write_raw_lattices
 from kaldi_bridge.experiment.options import Options, read_options
 from kaldi_bridge.experiment.search import Search
 from kaldi_bridge.experiment.speaker import normalize_command
+from kaldi_bridge.fast.graph import MappedGraph
 from kaldi_bridge.folders import require_files
 from kaldi_bridge.runner import Runner
+from kaldi_bridge.searching import likelihood_blocks
 from kaldi_bridge.tables import read_matrices
 
 SEARCH = Search(acoustic_scale=0.083333, beam=13.0, lattice_beam=6.0)
@@ -43,9 +46,10 @@ class Gmm:
         splice = f"splice-feats {self.context} ark:- ark:-"
         return [normalize_command(self.cmvn), splice, "transform-feats model/final.mat ark:- ark:-"]
 
-    def lattices(self, runner: Runner, search: Search, adapted: bool) -> bytes:
-        features = ["copy-feats ark:input ark:-"] if adapted else self.feature_commands()
-        return runner.run("decode", *features, _decode_command(search, "final.mdl", "-"), may_skip_all=True)
+    def lattices(self, runner: Runner, search: Search, adapted: bool, mapped: MappedGraph | None) -> bytes:
+        if not adapted:
+            runner.run("features", *self.feature_commands(), "copy-feats ark:- ark:plain")
+        return _lattices(runner, mapped, search, "final.mdl", "input" if adapted else "plain")
 
 
 def read_gmm(runner: Runner, folder: Path, sizes: dict[str, int]) -> Gmm:
@@ -86,14 +90,15 @@ class Fmllr:
     silence_phones: str
     search: Search
     first_beam: float
+    mapped: MappedGraph | None = None
 
     def adapt(self, runner: Runner) -> tuple[bytes, bytes]:
         """Archives of the speaker's adapted features and of the GMM's final lattices."""
         scale = f"--acoustic-scale={self.search.acoustic_scale}"
         first = Search(self.search.acoustic_scale, self.first_beam, SEARCH.lattice_beam, max_active=2000)
 
-        def run(log: str, *pipeline: str) -> bytes:
-            return runner.run(log, *pipeline, may_skip_all=True)
+        def run(log: str, *pipeline: str, stdin: bytes = b"") -> bytes:
+            return runner.run(log, *pipeline, stdin=stdin, may_skip_all=True)
 
         def posteriors(model: str) -> list[str]:
             weigh = f"weight-silence-post 0.01 {self.silence_phones} model/{model} ark:- ark:-"
@@ -105,18 +110,17 @@ class Fmllr:
         runner.run("features", *self.gmm.feature_commands(), "copy-feats ark:- ark:plain")
         run(
             "first_pass",
-            _decode_command(first, "final.alimdl", "plain"),
             *posteriors("final.alimdl"),
             "gmm-post-to-gpost model/final.alimdl ark:plain ark:- ark:-",
             "gmm-est-fmllr-gpost --spk2utt=ark:spk2utt model/final.mdl ark:plain ark,s,cs:- ark:first",
+            stdin=_lattices(runner, self.mapped, first, "final.alimdl", "plain"),
         )
         if _is_identity(runner.folder / "first"):
             # The scripts would go on with final.mdl, which expects adapted features.
-            lattices = run("unadapted", _decode_command(self.search, "final.alimdl", "plain"))
+            lattices = _lattices(runner, self.mapped, self.search, "final.alimdl", "plain")
             return (runner.folder / "plain").read_bytes(), lattices
         apply("first", "half_adapted")
-        undetermined = f"{self.search} --determinize-lattice=false"
-        run("second_pass", _decode_command(undetermined, "final.mdl", "half_adapted", "lattices"))
+        _write_raw_lattices(runner, self.mapped, self.search, "final.mdl", "half_adapted")
         run(
             "second_transform",
             f"lattice-determinize-pruned {scale} --beam=4.0 ark:lattices ark:-",
@@ -138,5 +142,26 @@ def _is_identity(transforms: Path) -> bool:
     return all(np.array_equal(matrix, np.eye(*matrix.shape)) for _, matrix in read_matrices(transforms))
 
 
-def _decode_command(search: Search | str, model: str, features: str, lattices: str = "-") -> str:
+def _lattices(runner: Runner, mapped: MappedGraph | None, search: Search, model: str, features: str) -> bytes:
+    if not mapped:
+        return runner.run("decode", _decode_command(search, model, features, "-"), may_skip_all=True)
+    _write_raw_lattices(runner, mapped, search, model, features)
+    return determinized(runner, search)
+
+
+def _write_raw_lattices(
+    runner: Runner, mapped: MappedGraph | None, search: Search, model: str, features: str
+) -> None:
+    if mapped:
+        from kaldi_bridge.mixtures import read_mixtures  # Numba is slow to import.
+
+        score = read_mixtures((runner.folder / "model" / model).resolve()).log_likelihoods
+        scores = ((key, likelihood_blocks(x, score)) for key, x in read_matrices(runner.folder / features))
+        write_raw_lattices(runner, mapped, search, scores)
+    else:
+        decode = _decode_command(f"{search} --determinize-lattice=false", model, features, "lattices")
+        runner.run("decode", decode, may_skip_all=True)
+
+
+def _decode_command(search: Search | str, model: str, features: str, lattices: str) -> str:
     return f"gmm-latgen-faster {search} model/{model} graph/HCLG.fst ark:{features} ark:{lattices}"

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.experiment import options
+from kaldi_bridge.experiment.fast import network_lattices
 from kaldi_bridge.experiment.options import Options, read_options
 from kaldi_bridge.experiment.search import Search
 from kaldi_bridge.experiment.speaker import normalize_command
+from kaldi_bridge.fast.graph import MappedGraph
 from kaldi_bridge.folders import require_files
 from kaldi_bridge.runner import Runner
 
@@ -36,18 +38,19 @@ class Nnet1:
     def steps(self) -> list[str]:
         return options.cmvn_name(self.cmvn) * bool(self.cmvn.values) + ["deltas"] * bool(self.deltas.values)
 
-    def lattices(self, runner: Runner, search: Search, adapted: bool) -> bytes:
+    def lattices(self, runner: Runner, search: Search, adapted: bool, mapped: MappedGraph | None) -> bytes:
         runner.link("network", self.network)
-        return runner.run(
-            "decode",
+        scoring = (
             normalize_command(self.cmvn) if self.cmvn.values else "copy-feats ark:input ark:-",
             *[f"add-deltas {self.deltas} ark:- ark:-"] * bool(self.deltas.values),
             "nnet-forward --use-gpu=no --no-softmax=true "
             f"--class-frame-counts=model/{self.priors.name} "
             "--feature-transform=model/final.feature_transform network ark:- ark:-",
-            f"latgen-faster-mapped {search} model/final.mdl graph/HCLG.fst ark:- ark:-",
-            may_skip_all=True,
         )
+        if mapped:
+            return network_lattices(runner, mapped, search, *scoring)
+        decode = f"latgen-faster-mapped {search} model/final.mdl graph/HCLG.fst ark:- ark:-"
+        return runner.run("decode", *scoring, decode, may_skip_all=True)
 
 
 def read_nnet1(runner: Runner, folder: Path, network: Path, pdfs: int) -> Nnet1:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.experiment import options
+from kaldi_bridge.experiment.fast import network_lattices
 from kaldi_bridge.experiment.ivectors import Extractor, find_extractor
 from kaldi_bridge.experiment.layout import find_named_file
 from kaldi_bridge.experiment.options import Options, read_count, read_options, read_small_file
@@ -14,6 +15,7 @@ from kaldi_bridge.experiment.packages import Package
 from kaldi_bridge.experiment.search import SPLIT_GRAPH, Search, is_split
 from kaldi_bridge.experiment.settings import ExperimentSettings
 from kaldi_bridge.experiment.speaker import normalize_command
+from kaldi_bridge.fast.graph import MappedGraph
 from kaldi_bridge.folders import require_files
 from kaldi_bridge.runner import Runner
 
@@ -43,13 +45,17 @@ class Nnet3:
         names = [f"online {name}" if self.global_cmvn else name for name in options.cmvn_name(self.cmvn)]
         return [*names, "i-vectors"] if self.extractor else names
 
-    def lattices(self, runner: Runner, search: Search, adapted: bool) -> bytes:
+    def lattices(self, runner: Runner, search: Search, adapted: bool, mapped: MappedGraph | None) -> bytes:
         runner.link("network", self.network)
         normalize = normalize_command(self.cmvn)
         if self.global_cmvn:
             runner.link("global_cmvn", self.global_cmvn)
             normalize = f"apply-cmvn-online {self.cmvn} --spk2utt=ark:spk2utt global_cmvn ark:input ark:-"
         ivectors = self.extractor.extract(runner) if self.extractor else ""
+        computing = f"{ivectors} {self.chunking} --frame-subsampling-factor={self.subsampling}"
+        if mapped:
+            compute = f"nnet3-compute --use-gpu=no --use-priors=true {computing} network ark:- ark:-"
+            return network_lattices(runner, mapped, search, normalize, compute)
         program, graph = (
             "nnet3-latgen-faster-looped" if self.looped else "nnet3-latgen-faster",
             "graph/HCLG.fst",
@@ -59,10 +65,7 @@ class Nnet3:
                 "nnet3-latgen-faster-lookahead",
                 " ".join(f"graph/{name}" for name in SPLIT_GRAPH),
             )
-        decode = (
-            f"{program} {search} {ivectors} {self.chunking} "
-            f"--frame-subsampling-factor={self.subsampling} network {graph} ark:- ark:-"
-        )
+        decode = f"{program} {search} {computing} network {graph} ark:- ark:-"
         return runner.run("decode", normalize, decode, may_skip_all=True)
 
 

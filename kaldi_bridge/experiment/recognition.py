@@ -1,7 +1,8 @@
 """From samples to words with a checked experiment."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kaldi_bridge.decoder import (
@@ -16,8 +17,9 @@ from kaldi_bridge.experiment.features import Features
 from kaldi_bridge.experiment.gmm import Fmllr, Gmm
 from kaldi_bridge.experiment.nnet1 import Nnet1
 from kaldi_bridge.experiment.nnet3 import Nnet3
-from kaldi_bridge.experiment.search import Search
+from kaldi_bridge.experiment.search import Search, is_split
 from kaldi_bridge.experiment.speaker import write_speaker
+from kaldi_bridge.fast.graph import MappedGraph
 from kaldi_bridge.lang import RESERVED_WORDS
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.runner import Runner
@@ -47,6 +49,30 @@ class Experiment:
     insertion_penalty: float
     rescoring: tuple[Path, ...] = ()
     """The graph's own `G.fst` and a larger `G.carpa`, if it rescores."""
+    mapped: MappedGraph | None = None
+
+    @property
+    def why_not_fast(self) -> str | None:
+        if is_split(self.graph):
+            return "its graph is composed during the search, from HCLr.fst and Gr.fst"
+        if isinstance(self.model, Nnet3) and self.model.looped:
+            return "only Kaldi's decoder keeps its recurrent network's state between chunks"
+        for gmm in (self.model, self.fmllr and self.fmllr.gmm):
+            for path in gmm.files if isinstance(gmm, Gmm) else ():
+                with path.open("rb") as file:
+                    if path.suffix != ".mat" and file.read(2) != b"\0B":
+                        return f"{path} is in text form, which gmm-copy can convert"
+        return None
+
+    def made_fast(self, mapped: Callable[[Path, Path], MappedGraph]) -> Experiment:
+        """With the fast search. `mapped` takes the folders of a graph and a model, as `map_graph` does."""
+        fmllr = self.fmllr and replace(self.fmllr, mapped=mapped(self.fmllr.graph, self.fmllr.gmm.folder))
+        search = self.search
+        if math.isclose(self.final_acoustic_scale, search.acoustic_scale) and not (
+            self.insertion_penalty or self.rescoring
+        ):
+            search = replace(search, lattice_beam=0)  # The search's own best path is the result.
+        return replace(self, fmllr=fmllr, search=search, mapped=mapped(self.graph, self.model.folder))
 
     @property
     def vocabulary(self) -> frozenset[str]:
@@ -95,7 +121,7 @@ class Experiment:
         def search(speaker: str, names: list[str]) -> Paths:
             if (lattices := finished.get(speaker)) is None:
                 write_speaker(runner, names, {x: checked_features(x, prepared[x], columns) for x in names})
-                lattices = self.model.lattices(runner, self.search, adapted=bool(self.fmllr))
+                lattices = self.model.lattices(runner, self.search, bool(self.fmllr), self.mapped)
             return self._best_paths(runner, names, lattices) if lattices else Paths({}, {})
 
         with workspace(self.kaldi, scratch, "Decoding", model=self.model.folder, graph=self.graph) as runner:

@@ -24,10 +24,14 @@ class Search:
     lattice_beam: float
     max_active: int = 7000
 
+    @property
+    def min_active(self) -> int:
+        return min(200, self.max_active - 1)
+
     def __str__(self) -> str:
         return (
             f"--acoustic-scale={self.acoustic_scale} --beam={self.beam} --lattice-beam={self.lattice_beam} "
-            f"--max-active={self.max_active} --min-active={min(200, self.max_active)} --allow-partial=true"
+            f"--max-active={self.max_active} --min-active={self.min_active} --allow-partial=true"
         )
 
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from kaldi_bridge.alignment import Alignment
 from kaldi_bridge.decoder import Words, warn_of_skipped, words_of, workspace
-from kaldi_bridge.decoding import best_paths
 from kaldi_bridge.errors import KaldiError, first_few
 from kaldi_bridge.folders import read_json, require_files
 from kaldi_bridge.install import SUMMARY
 from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.mixtures import read_mixtures
+from kaldi_bridge.searching import best_paths
 from kaldi_bridge.settings import SearchSettings
 from kaldi_bridge.tables import (
     Integers,
@@ -71,7 +71,7 @@ def decode_whole_word(
         compile_graph = "compile-graph model/tree model/final.mdl model/L.fst - graph/HCLG.fst"
         runner.run("graph", "fstcompile", compile_graph, stdin="".join([*loop, "1\n"]).encode())
         score = read_mixtures(model.folder / "final.mdl").log_likelihoods
-        paths = best_paths(runner, model.scaled(features), _UNPRUNED, score)
+        paths = best_paths(runner, None, model.scaled(features), _UNPRUNED, score)
         warn_of_skipped("decode", features.keys() - paths.words.keys())
         return words_of(runner, paths, spellings, model.folder / "boundaries" if timed else None)
 

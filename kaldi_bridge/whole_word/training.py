@@ -144,9 +144,9 @@ def _train_round(settings: WholeWordSettings, number: int, mapper: Mapper, runne
     runner.run("split", f"{split} previous/final.mdl counts final.mdl")
 
     lexicon = "paused" if number else "plain"
-    trainer = Trainer(runner, mapper)
+    trainer = Trainer(runner, mapper)  # After the split, since it may bring back a later model.
     trainer.entries = index.entries
-    for iteration in range(1, step.passes + 1):
+    for iteration in trainer.iterations(step.passes):
         # Posteriors over an undeterminised lattice of the transcript's states are those of forward-backward.
         trainer.each(
             f"accumulate.{iteration}",

@@ -1,5 +1,6 @@
 """Train each model once on real Kaldi, and check it against Kaldi's own programs."""
 
+import contextlib
 import dataclasses
 import gzip
 import os
@@ -11,11 +12,13 @@ import sys
 import time
 
 import numpy as np
+import psutil
 import pytest
 
-from kaldi_bridge import KaldiError
+from kaldi_bridge import KaldiError, checkpoints, frames, smbr_training
 from kaldi_bridge.alignment import align
 from kaldi_bridge.decoding import adapt, decode
+from kaldi_bridge.fast.graph import map_graph
 from kaldi_bridge.fmllr import accumulate, average_speaker
 from kaldi_bridge.gmm_training import train_gmm
 from kaldi_bridge.graph import build_graph
@@ -28,7 +31,7 @@ from kaldi_bridge.smbr_training import train_smbr
 from kaldi_bridge.tables import Posteriors, integer_table, matrix_entry, read_integers, read_matrices
 from kaldi_bridge.transforms import transform
 from kaldi_bridge.transitions import read_transitions
-from tests.kaldi_bridge.toy_speech import GMM, LEXICON, NETWORK, accuracy, speak, tables, training_set
+from tests.kaldi_bridge.toy_speech import GMM, LEXICON, NETWORK, RELU, accuracy, speak, tables, training_set
 
 SMBR = SmbrSettings(epochs=3, learning_rate=1e-3, search=SearchSettings(lm_weight=10, beam=8), lattice_beam=4)
 FIRST, STARTS = speak("new speaker", 12, 100)
@@ -78,6 +81,17 @@ def dnn(kaldi, home, gmm):
 
 
 @pytest.fixture(scope="module")
+def relu(kaldi, home, gmm):
+    return train_dnn(kaldi, home / "relu", gmm, RELU)
+
+
+@pytest.fixture(scope="module")
+def relu_smbr(kaldi, home, gmm, relu):
+    settings = dataclasses.replace(SMBR, learning_rate=1e-4, hours=0.02)
+    return train_smbr(kaldi, home / "relu smbr", relu, gmm, settings)
+
+
+@pytest.fixture(scope="module")
 def smbr(kaldi, home, gmm, dnn):
     return train_smbr(kaldi, home / "smbr", dnn, gmm, SMBR, jobs=2)
 
@@ -98,12 +112,27 @@ def same_files(first, second, *names):
     return all((first.folder / name).read_bytes() == (second.folder / name).read_bytes() for name in names)
 
 
-@pytest.mark.parametrize("name", ["gmm", "dnn", "smbr"])
+@pytest.mark.parametrize("name", ["gmm", "dnn", "smbr", "relu", "relu_smbr"])
 def test_each_model_recognises_new_speakers(request, name, kaldi, graph, adapted, tmp_path):
     model = pickle.loads(pickle.dumps(request.getfixturevalue(name)))
     assert accuracy(TEST, decode(kaldi, model, graph, adapted, SPEAKERS, tmp_path)) > 0.9
     assert not list(tmp_path.iterdir())
     assert not (model.folder / "work").exists()
+
+
+def test_the_fast_search_adapts_and_decodes_as_kaldis_does(kaldi, gmm, relu, graph, tmp_path):
+    mapped = pickle.loads(pickle.dumps(map_graph(kaldi, tmp_path / "mapped", graph.folder, gmm.folder)))
+    spoken = speak("in noise", 25, 7, noise=3.5)[0]
+    features, speakers, _ = tables(spoken)
+    theirs, ours = (adapt(kaldi, gmm, each, features, speakers, tmp_path) for each in (graph, mapped))
+    for name in features:
+        np.testing.assert_allclose(ours[name], theirs[name], atol=0.02)
+    for model in (gmm, relu):
+        usual, fast = (
+            decode(kaldi, model, each, theirs, speakers, tmp_path, timed=True) for each in (graph, mapped)
+        )
+        assert fast == usual
+    assert str(tmp_path / "mapped/arcs.npy") in [each.path for each in psutil.Process().memory_maps()]
 
 
 def test_adapting_to_the_best_path_is_close_on_easy_speech(kaldi, gmm, graph, adapted, tmp_path):
@@ -196,7 +225,7 @@ def test_missing_and_damaged_models_are_named(kaldi, gmm, graph, adapted, tmp_pa
         decode(kaldi, damaged, graph, adapted, SPEAKERS, tmp_path)
 
 
-def test_projection_and_likelihoods_are_kaldis(kaldi, gmm, dnn, tmp_path):
+def test_projection_and_likelihoods_are_kaldis(kaldi, gmm, dnn, relu, relu_smbr, tmp_path):
     raw = np.concatenate([u.features for u in FIRST[:3]])
     (projected,) = gmm.project({"u": raw})
     Runner(kaldi, tmp_path, "Reference").run(
@@ -209,7 +238,8 @@ def test_projection_and_likelihoods_are_kaldis(kaldi, gmm, dnn, tmp_path):
     ]
     expected = through_kaldi(kaldi, tmp_path, gmm, raw, *(f"{step} ark:- ark:-" for step in steps))
     np.testing.assert_allclose(projected, expected, atol=1e-4)
-    commands = {gmm: "gmm-compute-likes model/final.mdl ark:- ark:-", dnn: forward_command("model", "ark:-")}
+    commands = dict.fromkeys([dnn, relu, relu_smbr], forward_command("model", "ark:-"))
+    commands[gmm] = "gmm-compute-likes model/final.mdl ark:- ark:-"
     for model, command in commands.items():
         expected = through_kaldi(kaldi, tmp_path, model, projected, command)
         np.testing.assert_allclose(model.log_likelihoods(projected), expected, atol=1e-3, rtol=1e-5)
@@ -260,6 +290,52 @@ def test_killed_training_resumes_to_the_same_model_on_one_job(kaldi, gmm, tmp_pa
     assert same_files(gmm, resumed, "final.mdl", "final.alimdl", "final.mat", "tree")
 
 
+@pytest.mark.parametrize("kind", ["gmm", "sigmoid", "relu", "smbr"])
+def test_training_that_is_stopped_within_stages_gives_the_same_model(
+    kind, kaldi, gmm, dnn, monkeypatch, tmp_path
+):
+    sampled = dataclasses.replace(GMM, lda=dataclasses.replace(GMM.lda, utterances=60))
+    train = {
+        "gmm": lambda folder: train_gmm(kaldi, folder, training_set(), LEXICON, sampled),
+        "sigmoid": lambda folder: train_dnn(kaldi, folder, gmm, dataclasses.replace(NETWORK, max_epochs=1)),
+        "relu": lambda folder: train_dnn(kaldi, folder, gmm, RELU),
+        "smbr": lambda folder: train_smbr(kaldi, folder, dnn, gmm, dataclasses.replace(SMBR, epochs=1)),
+    }[kind]
+    monkeypatch.setattr(frames, "_SHUFFLED_TOGETHER", 2000)
+    monkeypatch.setattr(smbr_training, "_FRAMES_A_STEP", 2000)
+    whole, save, stops = train(tmp_path / "whole"), checkpoints.Checkpoints._save, []
+
+    def save_and_stop(self, done):
+        save(self, done)
+        if done in (1, 3):
+            stops.append(done)
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(checkpoints, "_SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(checkpoints.Checkpoints, "_save", save_and_stop)
+    resumed = None
+    while resumed is None and len(stops) < 20:
+        with contextlib.suppress(KeyboardInterrupt):
+            resumed = train(tmp_path / "stopped")
+    assert 2 <= len(stops) < 20
+    assert same_files(whole, resumed, "summary.json", *(path.name for path in whole.folder.glob("final.*")))
+
+
+def test_smbr_keeps_the_lattices_of_finished_shards(kaldi, gmm, dnn, smbr, tmp_path):
+    done = []
+
+    def one_shard(function, shards):
+        yield function(shards[0])
+        done.append(shards[0])
+        if len(shards) > 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train_smbr(kaldi, tmp_path, dnn, gmm, SMBR, mapper=one_shard)
+    assert same_files(smbr, train_smbr(kaldi, tmp_path, dnn, gmm, SMBR, mapper=one_shard), "final.nnet")
+    assert done == [0, 1]
+
+
 def test_networks_repeat_exactly_and_smbr_improves(kaldi, gmm, dnn, smbr, tmp_path):
     again = train_dnn(kaldi, tmp_path / "dnn", gmm, NETWORK)
     assert same_files(dnn, again, "final.nnet")
@@ -276,12 +352,13 @@ def test_other_starting_points_learn_too(kaldi, gmm, tmp_path, change):
     assert epochs[-1]["held_out_loss"] < 0.6 * epochs[0]["held_out_loss"]
 
 
-def test_the_autoencoder_removes_noise(kaldi, tmp_path):
+@pytest.mark.parametrize("network", [NETWORK, RELU])
+def test_the_autoencoder_removes_noise(kaldi, tmp_path, network):
     def pairs(seed):
         noisy, clean = (speak("s", 40, 1, noise)[0][seed::2] for noise in (2.0, 0.0))
         return [("s", a.features, b.features) for a, b in zip(noisy, clean, strict=True)]
 
-    settings = dataclasses.replace(NETWORK, layers=1, max_epochs=8)
+    settings = dataclasses.replace(network, layers=1, max_epochs=8)
     autoencoder = train_autoencoder(kaldi, tmp_path / "model", pairs(0), settings)
     _, noisy, clean = pairs(1)[0]
     cleaned = autoencoder({"u": noisy})["u"]

@@ -20,6 +20,7 @@ GMM = GmmSettings(
     dimension=8,
 )
 NETWORK = NetworkSettings(layers=2, units=32, splice=1, max_epochs=4, minibatch=64)
+RELU = NetworkSettings(2, 32, 1, activation="relu", learning_rate=0.01, max_epochs=3, minibatch=64)
 _SOUNDS = dict(zip("_abcde", np.random.default_rng(0).normal(0, 2.5, (6, 6)), strict=True))
 
 

@@ -43,6 +43,29 @@ def test_each_kind_needs_only_its_directory_and_leaves_it_untouched(recipe, spee
     assert snapshot(recipe) == before
 
 
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        *[(name, {}) for name in ("deltas", "sat", "dnn", "chain_iv")],
+        ("lda", {"lm_weight": 90, "insertion_penalty": 4}),
+    ],
+)
+def test_the_fast_decoder_gives_kaldis_words_and_times(recipe, speech, cache, name, settings):
+    usual = opened(recipe / "exp" / name, **settings)
+    fast = pickle.loads(pickle.dumps(opened(recipe / "exp" / name, cache=cache, decoder="fast", **settings)))
+    assert fast.recognize(speech, timed=True) == usual.recognize(speech, timed=True)
+    assert fast.info.label.endswith("(fast decoder)")
+    assert fast.info.fingerprint != usual.info.fingerprint
+
+
+def test_the_fast_decoder_says_why_it_cannot_serve_a_model(kaldi, copy, speech, caplog):
+    Runner(kaldi, copy / "exp/lda", "To text").run("text", "gmm-copy --binary=false final.mdl final.mdl")
+    recognizer = opened("exp/lda", decoder="fast")
+    assert "keeps Kaldi's decoder" in caplog.text
+    assert "final.mdl is in text form" in caplog.text
+    assert (recognizer.info.decoder, len(recognizer.recognize(speech))) == ("kaldi", len(SAMPLES))
+
+
 def test_a_gmm_and_its_network_share_the_fmllr_pass(recipe, speech, monkeypatch):
     recognizers = [opened(recipe / "exp" / name) for name in ("sat", "dnn")]
     passes, adapt = [], Fmllr.adapt

@@ -1,5 +1,6 @@
 """Whole runs through real Kaldi."""
 
+import re
 import shutil
 
 import pytest
@@ -107,6 +108,22 @@ def test_a_dry_run_tells_stored_cells_from_the_rest(run, command, tmp_path):
     ]
     assert "1 to do, 0 stored" in command("run", "--dry-run", f"recipe={stored}", "cache=empty")[1]
     assert not (tmp_path / "empty/models").exists()
+
+
+def test_the_cost_of_each_missing_model_is_told_once(run, command, tmp_path):
+    def told(*keys):
+        status, output, _ = command("train", "--dry-run", f"recipe={stored}", *keys)
+        assert status == 0
+        return [line.split()[0] for line in output.splitlines()]
+
+    stored = run(snrs=[12], recognizers=["gmm"]).out / "config.yaml"
+    assert told() == ["There"]
+    assert told("recognizers=[gmm,{name:gmm,insertion_penalty:7}]") == ["Training", "graph"]
+    assert told("recognizers=[gmm,smbr]", "models.dnn.units=7") == ["Training", "dnn", "smbr"]
+    everything = "recognizers=[dnn,whole_word]", "enhancers=[best,autoencoder]", "cache=empty"
+    assert told(*everything)[1:] == ["gmm", "graph", "dnn", "whole_word", "enhancer", "autoencoder"]
+    output = command("run", "--dry-run", f"recipe={stored}", "cache=empty")[1]
+    assert re.search(r"Training will take about \d+ s, 0.\d GB of memory and", output)
 
 
 def test_a_word_missing_from_the_lexicon_is_named(run, tmp_path):

@@ -73,6 +73,11 @@ def test_rescoring_gives_the_words_of_a_graph_with_the_second_model(run, brief, 
     )
     assert (rescored != direct).sum() <= 1
     assert (first != direct).sum() > 5
+    both = brief | {"lm": flat, "rescore_lm": second}
+    fast = run(corpus=both, models=models, limit=None, decoder="fast", **settings)
+    assert (fast.utterances.hypothesis != rescored).sum() <= 1
+    assert {*fast.wer.decoder, *fast.utterances.decoder} == {"fast"}
+    assert all("(fast decoder)" in path.read_text() for path in fast.out.glob("tables/*gmm*.md"))
 
 
 def test_a_second_model_of_other_words_is_refused_before_training(run, brief, tmp_path):

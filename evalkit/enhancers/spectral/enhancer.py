@@ -54,6 +54,7 @@ _ALPHAS = {"dd": 0.98, "dd_previous": 0.92, "p1": 0.7, "gmem": 0.7}
 _XI_FLOORS_DB = {"mbeta": -10.0, "lg": -5.0}
 """Of the gains that are no plain function. All were chosen on development speakers: see docs/enhancers.md."""
 _USUAL_XI_FLOOR_DB = -15.0
+_READING_SECONDS_AN_HOUR = 4
 _LOWER_FOR_CEP_DB = 5.0
 _PRIOR_THRESHOLD_DB = 8.0
 _MASKING_BETA, _LAPLACIAN, _NO_PRIOR = MaskingBeta(), Laplacian(), NoPrior()
@@ -169,6 +170,9 @@ class SpectralEnhancer(WaveformStage):
     @property
     def trains_in_noise(self) -> bool:
         return self.rule == "network"
+
+    def training_seconds(self, hours: float) -> float:
+        return sum(part.seconds + _READING_SECONDS_AN_HOUR * hours for part in self._parts_to_train)
 
     def train(
         self, speech: Iterable[Samples], rate: int, seed: int, folder: Path, noises: Sequence[Samples] = ()

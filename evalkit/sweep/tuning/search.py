@@ -26,6 +26,7 @@ from evalkit.storage.output import OutputFolder, check_folder, writing_to
 from evalkit.storage.stored_work import code_digest
 from evalkit.sweep.cells import assemble_cell, finish_cells
 from evalkit.sweep.plan import Plan, plan_run, session, start_workers
+from evalkit.sweep.systems import prepare_folds
 from evalkit.sweep.tuning.space import Point, Space, read_space, with_point
 
 log = logging.getLogger(__name__)
@@ -141,7 +142,7 @@ def _try(plan: Plan, point: Point, workers: Workers) -> Trial:
 
 def _cells(plan: Plan, enhancer: Enhancer, workers: Workers) -> list[Cell]:
     plan = dataclasses.replace(plan, folds=[dataclasses.replace(plan.folds[0], enhancers=[enhancer])])
-    plan.folds[0].prepare(workers.mapper)
+    prepare_folds(plan.folds, workers.mapper)
     return [
         assemble_cell(plan, each) for each in sorted(finish_cells(plan, workers, silent), key=itemgetter(0))
     ]

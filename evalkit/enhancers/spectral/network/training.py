@@ -34,6 +34,11 @@ class NetworkTraining:
     units: Annotated[int, Field(ge=4, le=1024)] = 160
     steps: Annotated[int, Field(ge=1, le=1_000_000)] = 4500
 
+    @property
+    def seconds(self) -> float:
+        """Roughly, on one core."""
+        return self.steps * (0.02 + 2e-6 * self.units**2)
+
 
 def train_network(
     speech: Iterable[Samples],

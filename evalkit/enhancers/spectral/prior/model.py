@@ -29,6 +29,11 @@ class Training:
     most_frames: Annotated[int, Field(ge=100, le=5_000_000)] = 100_000
     """A larger corpus is sampled evenly."""
 
+    @property
+    def seconds(self) -> float:
+        """Roughly, on one core."""
+        return 2e-8 * self.components * self.passes * self.most_frames
+
 
 def feature_weights(framing: Framing) -> np.ndarray:
     """Features × bins: the mel bands of ES 201 108, each summing to 1, then the energy of the whole DFT."""

@@ -1,0 +1,1 @@
+"""Kaldi's beam search in process, over a graph that all workers map from one file."""
