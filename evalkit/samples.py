@@ -1,5 +1,7 @@
 """What evalkit means by samples: one channel of finite floats, full scale ±1."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -10,6 +12,23 @@ Features = NDArray[np.floating]
 """Frames × coefficients."""
 
 INT16_SCALE = 32768.0
+_BLOCK = 2**20
+
+
+def spans(length: int, multiple: int = 1) -> Iterator[slice]:
+    """Stretches of about a minute, for work whose temporary arrays must not grow with the recording."""
+    step = max(1, _BLOCK // multiple) * multiple
+    return (slice(start, min(length, start + step)) for start in range(0, length, step))
+
+
+def in_blocks(*signals: Samples, multiple: int = 1) -> Iterator[list[Samples]]:
+    """Equally long signals, over each of `spans`, in float64."""
+    for span in spans(len(signals[0]), multiple):
+        yield [signal[span].astype(np.float64, copy=False) for signal in signals]
+
+
+def energy(samples: Samples) -> float:
+    return sum((float(np.square(samples[span], dtype=np.float64).sum()) for span in spans(len(samples))), 0.0)
 
 
 def check_samples(samples: ArrayLike, name: str = "samples") -> Samples:

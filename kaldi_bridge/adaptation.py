@@ -1,5 +1,7 @@
 """Fit each speaker's features to a speaker-adaptive GMM, as far as the amount of speech allows."""
 
+import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -18,6 +20,8 @@ from kaldi_bridge.settings import AdaptSettings
 from kaldi_bridge.tables import Matrix, Posteriors, by_speaker, checked_features, with_frames
 from kaldi_bridge.transforms import transform
 from kaldi_bridge.transitions import read_transitions
+
+_FRAMES_AT_ONCE = 20_000
 
 Aligner = Callable[[Runner, Scorer, Mapping[str, Matrix]], Mapping[str, Posteriors]]
 
@@ -78,13 +82,19 @@ def _statistics(
     paths: Mapping[str, Posteriors],
     silence_weight: float,
 ) -> FmllrStatistics:
-    starts = np.cumsum([0, *(len(features[name]) for name in paths)])
-    frames, ids, shares = map(np.concatenate, zip(*paths.values(), strict=True))
-    frames += np.repeat(starts[:-1], [len(path.frames) for path in paths.values()])
-    weights = np.where(_silent(gmm), silence_weight, 1.0)[ids] * shares
-    pdfs = Posteriors(frames, read_transitions(gmm.folder / "final.mdl").pdfs[ids], weights)
-    spoken = np.concatenate([features[name] for name in paths])
-    return accumulate(read_mixtures(gmm.folder / "final.mdl"), scoring, spoken, pdfs)
+    model, pdfs = read_mixtures(gmm.folder / "final.mdl"), read_transitions(gmm.folder / "final.mdl").pdfs
+    weights, sums = np.where(_silent(gmm), silence_weight, 1.0), []
+    places = itertools.accumulate(len(features[name]) for name in paths)
+    for _, batch in itertools.groupby(
+        zip(places, paths, strict=True), lambda each: each[0] // _FRAMES_AT_ONCE
+    ):
+        names = [name for _, name in batch]
+        starts = np.cumsum([0, *(len(features[name]) for name in names)])
+        frames, ids, shares = map(np.concatenate, zip(*(paths[name] for name in names), strict=True))
+        frames += np.repeat(starts[:-1], [len(paths[name].frames) for name in names])
+        spoken = np.concatenate([features[name] for name in names])
+        sums.append(accumulate(model, scoring, spoken, Posteriors(frames, pdfs[ids], weights[ids] * shares)))
+    return functools.reduce(FmllrStatistics.plus, sums)
 
 
 def _silent(gmm: GmmModel) -> NDArray[np.bool]:

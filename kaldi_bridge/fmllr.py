@@ -26,10 +26,11 @@ class FmllrStatistics:
     def smoothed(self, prior: FmllrStatistics, frames: float) -> FmllrStatistics:
         """With `prior` added as if it were so many frames."""
         weight = frames / prior.count
+        return self.plus(FmllrStatistics(frames, weight * prior.linear, weight * prior.quadratic))
+
+    def plus(self, other: FmllrStatistics) -> FmllrStatistics:
         return FmllrStatistics(
-            self.count + frames,
-            self.linear + weight * prior.linear,
-            self.quadratic + weight * prior.quadratic,
+            self.count + other.count, self.linear + other.linear, self.quadratic + other.quadratic
         )
 
     def after(self, matrix: Matrix) -> FmllrStatistics:

@@ -35,6 +35,10 @@ class PipedSource(AudioSource):
     def files(self) -> tuple[Path, ...]:
         return self.inputs or ()
 
+    @property
+    def is_stamped(self) -> bool:
+        return False
+
     def probe(self) -> AudioInfo:
         frames, rate = self.decode()
         return AudioInfo(rate, len(frames), frames.shape[1], seekable=False)

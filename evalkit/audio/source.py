@@ -65,6 +65,11 @@ class AudioSource:
         """The files that the samples come from."""
         return (self.path,)
 
+    @property
+    def is_stamped(self) -> bool:
+        """Whether `fingerprint` covers all that decides the samples. It cannot if a program makes them."""
+        return True
+
     def fingerprint(self) -> object:
         """A part for `digest` that changes when the audio does, and costs no decoding."""
         with reading(self.path):

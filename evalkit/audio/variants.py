@@ -51,6 +51,10 @@ class ResampledSource(AudioSource):
     def files(self) -> tuple[Path, ...]:
         return self.original.files()
 
+    @property
+    def is_stamped(self) -> bool:
+        return self.original.is_stamped
+
     def probe(self) -> AudioInfo:
         info, rate = self.original.probe(), self.rates[-1]
         return AudioInfo(rate, round(info.seconds * rate), info.channels, seekable=False)

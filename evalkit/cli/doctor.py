@@ -13,7 +13,7 @@ from pathlib import Path
 from evalkit import __version__
 from evalkit.errors import EvalkitError
 
-_EXTRAS = {"hf": ("torch", "transformers"), "pesq": ("pesq",)}
+_EXTRAS = {"hf": ("faster_whisper", "torch", "transformers"), "pesq": ("pesq",)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

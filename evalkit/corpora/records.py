@@ -29,17 +29,19 @@ class Utterance:
     audio: AudioSource
 
 
-def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
-    """In order of first appearance."""
+def by_speaker(utterances: Iterable[Utterance], units: Mapping[str, str] = {}) -> dict[str, list[Utterance]]:
+    """In order of first appearance. Speakers whom `units` gives one name count as one."""
     groups: dict[str, list[Utterance]] = {}
     for utterance in utterances:
-        groups.setdefault(utterance.speaker, []).append(utterance)
+        groups.setdefault(units.get(utterance.speaker, utterance.speaker), []).append(utterance)
     return groups
 
 
-def split_by_speaker(utterances: Iterable[Utterance], count: int) -> list[list[Utterance]]:
+def split_by_speaker(
+    utterances: Iterable[Utterance], count: int, units: Mapping[str, str] = {}
+) -> list[list[Utterance]]:
     """`count` parts of about equal size that keep each speaker whole, or one for each of fewer speakers."""
-    speakers = sorted(by_speaker(utterances).values(), key=len, reverse=True)
+    speakers = sorted(by_speaker(utterances, units).values(), key=len, reverse=True)
     parts: list[list[Utterance]] = [[] for _ in speakers[:count]]
     for spoken in speakers:
         min(parts, key=len).extend(spoken)

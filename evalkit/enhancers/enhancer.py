@@ -1,6 +1,7 @@
 """An entry of `enhancers`: how it describes, prepares and applies itself."""
 
 import dataclasses
+import functools
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -75,6 +76,11 @@ class Enhancer:
     def fingerprint(self) -> str | None:
         """A digest of all that decides its audio, besides evalkit's own code. None if that is unknown."""
         return (stage := self.waveform.fingerprint) and digest(self.info, stage)
+
+    @functools.cached_property
+    def stamp(self) -> str | None:
+        """The fingerprint of a prepared enhancer of evalkit's own. Users' code may read anything."""
+        return None if self.waveform.is_users else self.fingerprint
 
     def pairs_with(self, recognizer: Recognizer) -> bool:
         return self.feature_stage is None or self.feature_stage.features == recognizer.features

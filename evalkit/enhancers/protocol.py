@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, Self
 
 from evalkit.samples import Samples
 from evalkit.storage.digests import content_digest
@@ -24,6 +24,9 @@ class WaveformStage:
 
     Only `__call__` is required. The other methods have defaults for a stage that needs nothing.
     """
+
+    is_users: ClassVar[bool] = False
+    """Whether its audio comes from a user's code or files."""
 
     def __call__(self, samples: Samples, rate: int, noise: Samples | None = None) -> Samples:
         """Finite audio at `rate`, as long as `samples` and aligned with it. `samples` is left untouched."""

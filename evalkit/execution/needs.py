@@ -12,7 +12,7 @@ from evalkit import __version__
 from evalkit.errors import abridge
 from evalkit.storage.stored_work import code_digest
 
-_LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr", "pystoi")
+_LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr")
 
 
 @dataclass(frozen=True)

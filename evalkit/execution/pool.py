@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -26,9 +26,9 @@ _ATTEMPTS = 3
 class Pool:
     """One process for each thread that is calling."""
 
-    def __init__(self, first_task: bytes | None = None) -> None:
+    def __init__(self, first_task: bytes | None = None, environment: Mapping[str, str] = {}) -> None:
         """A new process runs `first_task`, which returns a reason not to use it, or None."""
-        self._first_task = first_task
+        self._first_task, self._environment = first_task, ONE_THREAD | dict(environment)
         self._lock = threading.Lock()
         self._idle: list[SupervisedProcess] = []
         self._busy: set[SupervisedProcess] = set()
@@ -64,7 +64,7 @@ class Pool:
                 raise ProcessEndedError
             is_new = not self._idle
             process = (
-                SupervisedProcess(f"{__name__}:serve", os.environ | ONE_THREAD)
+                SupervisedProcess(f"{__name__}:serve", os.environ | self._environment)
                 if is_new
                 else self._idle.pop()
             )

@@ -1,6 +1,5 @@
 """Hand out tasks and collect their results, the same way wherever they run."""
 
-import itertools
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -17,6 +16,13 @@ _SECONDS_BETWEEN_LOOKS = 1.0
 
 class ExecutorError(EvalkitError):
     """A fault of the workers and not of one task, so the run stops."""
+
+
+@dataclass(frozen=True)
+class Ready[R]:
+    """In place of a task whose result is at hand."""
+
+    result: R
 
 
 @dataclass(frozen=True)
@@ -37,17 +43,19 @@ class Workers:
         return self._map if self.remote else None
 
     def results[K, T, R](
-        self, function: Callable[[T], R], tasks: Iterable[tuple[K, T]]
+        self, function: Callable[[T], R], tasks: Iterable[tuple[K, T | Ready[R]]]
     ) -> Iterator[tuple[K, R | Exception]]:
         """Each task's result or error, as it finishes. Few tasks are in flight, so memory stays level."""
         waiting = iter(tasks)
         running: dict[Future[bytes], K] = {}
         while True:
             count = self.count
-            for key, task in itertools.islice(
-                waiting, max(0, count + min(count, _MOST_QUEUED) - len(running))
-            ):
-                running[self.submit(cloudpickle.dumps((function, task)))] = key
+            while len(running) < count + min(count, _MOST_QUEUED) and (item := next(waiting, None)):
+                key, task = item
+                if isinstance(task, Ready):
+                    yield key, task.result
+                else:
+                    running[self.submit(cloudpickle.dumps((function, task)))] = key
             if not running:
                 return
             for future in wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:

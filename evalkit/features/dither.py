@@ -16,4 +16,5 @@ def add_dither(samples: Samples, steps: float, generator: np.random.Generator | 
     if generator is None:
         raise EvalkitError("dither needs a generator, such as generator=numpy.random.default_rng(1).")
     noise: NDArray[np.float32] = generator.standard_normal(len(samples), np.float32)
-    return samples + noise * np.float32(steps / INT16_SCALE)
+    noise *= np.float32(steps / INT16_SCALE)
+    return samples + noise

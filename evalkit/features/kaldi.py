@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from evalkit.errors import EvalkitError
 from evalkit.features.cepstrum import BANDS, CEPSTRA, CepstralTransform, cosine_basis
 from evalkit.features.dither import add_dither
-from evalkit.features.spectra import Matrix, fft_size, frame_sums
-from evalkit.samples import INT16_SCALE, Features, Samples, check_samples
+from evalkit.features.spectra import Matrix, count_frames, fft_size, frame_sums
+from evalkit.samples import INT16_SCALE, Features, Samples, check_samples, spans
 
 _LIFTER = 22
 _LEAST_ENERGY = float(np.finfo(np.float32).eps)
@@ -49,11 +49,12 @@ def mfcc(
 def log_energy(samples: ArrayLike, rate: int) -> Samples:
     """Each frame's log energy, which Kaldi's `--use-energy=true` puts in the place of c0."""
     check_rate(rate)
-    signal = np.multiply(check_samples(samples), INT16_SCALE, dtype=np.float64)
-    length, hop = frame_layout(rate)
-    energies = (
-        frame_sums(np.square(signal), length, hop) - np.square(frame_sums(signal, length, hop)) / length
-    )
+    signal, (length, hop) = check_samples(samples), frame_layout(rate)
+    energies = np.empty(count_frames(len(signal), length, hop))
+    for span in spans(hop * len(energies), multiple=hop):
+        part = np.multiply(signal[span.start : span.stop - hop + length], INT16_SCALE, dtype=np.float64)
+        squares, sums = frame_sums(np.square(part), length, hop), frame_sums(part, length, hop)
+        energies[span.start // hop : span.stop // hop] = squares - np.square(sums) / length
     return np.log(np.maximum(energies, _LEAST_ENERGY))
 
 

@@ -18,7 +18,7 @@ class ExternalMeasure(Plugin):
     def __call__(self, signals: Signals) -> float | None:
         rate = self.rate_for(signals.rate)
         estimate, reference = (
-            resample(each, signals.rate, rate) for each in (signals.output, signals.reference)
+            resample(each.astype(float), signals.rate, rate) for each in (signals.output, signals.reference)
         )
         with naming(f"measure {self.target or 'function'}, utterance {signals.id}"):
             output = self.call(estimate, rate, reference, signals.id).output

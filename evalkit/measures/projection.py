@@ -1,13 +1,17 @@
 """Split a signal by orthogonal projection on delayed copies of its sources, as BSS Eval does."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from numba import njit
-from scipy.fft import irfft, next_fast_len, rfft
+from numpy.fft import irfft, rfft
+from numpy.lib.stride_tricks import sliding_window_view
 
-from evalkit.samples import Samples
+from evalkit.samples import Samples, energy
 
+_PIECES = 8
+"""Transformed at once."""
 _LOADING = 1e-10
 """Keeps band-limited sources, whose copies are nearly dependent, solvable."""
 
@@ -15,24 +19,42 @@ _LOADING = 1e-10
 def explained_energies(signal: Samples, sources: Sequence[Samples], taps: int) -> tuple[float, float]:
     """The energy of `signal` that a filter of the first source explains, and what one of the second adds.
 
-    There are one or two sources, neither silent. All signals are float64 and equally long.
+    There are one or two sources, neither silent. All signals are equally long.
     """
-    size = next_fast_len(len(signal) + taps, real=True)
-    spectra = [rfft(source / np.sqrt(np.square(source).sum()), size) for source in sources]
-
-    def overlaps(spectrum: Samples) -> Samples:
-        """The inner products with every copy, source after source."""
-        return np.concatenate([irfft(spectrum * source.conj(), size)[:taps] for source in spectra])
-
+    *own, wanted = _overlaps([*sources, signal], taps)
     # The copies' Gram matrix has Toeplitz blocks, so its rows for the undelayed sources determine it.
     rows = np.zeros((2, len(sources) * taps))
-    for index, spectrum in enumerate(spectra):
-        row = overlaps(spectrum)
+    for index, overlaps in enumerate(own):
+        row = overlaps / np.sqrt(energy(sources[index]))
         row[index * taps] += _LOADING
         row -= rows[0] * rows[0, index * taps]
         rows[index] = row / np.sqrt(row[index * taps])
-    energies = np.square(_orthogonal_coordinates(rows, overlaps(rfft(signal, size)), taps))
+    energies = np.square(_orthogonal_coordinates(rows, wanted, taps))
     return float(energies[:taps].sum()), float(energies[taps:].sum())
+
+
+def _overlaps(signals: Sequence[Samples], taps: int) -> Samples:
+    """Each signal's inner products with the copies of all but the last, which count at unit energy."""
+    sources = signals[:-1]
+    size = 1 << (8 * taps - 1).bit_length()
+    hop, sums = size - taps, np.zeros((len(signals), len(sources), size // 2 + 1), complex)
+    for start in range(0, len(sources[0]), _PIECES * hop):
+        pieces = min(_PIECES, math.ceil((len(sources[0]) - start) / hop))
+        padded = np.zeros((len(signals), pieces * hop + taps))
+        for row, signal in zip(padded, signals, strict=True):
+            part = signal[start : start + len(row)]
+            row[: len(part)] = part
+        windows = sliding_window_view(padded, size, axis=1)[:, ::hop]
+        _add_products(rfft(windows), rfft(windows[: len(sources), :, :hop], size), sums)
+    scales = np.sqrt([[energy(source)] for source in sources])
+    return (irfft(sums, size)[..., :taps] / scales).reshape(len(signals), -1)
+
+
+@njit(cache=True)
+def _add_products(signals: np.ndarray, sources: np.ndarray, sums: np.ndarray) -> None:
+    for i, j, piece in np.ndindex(len(signals), len(sources), signals.shape[1]):
+        for k in range(sums.shape[2]):
+            sums[i, j, k] += signals[i, piece, k] * sources[j, piece, k].conjugate()
 
 
 @njit(cache=True, error_model="numpy")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.errors import EvalkitError
-from evalkit.samples import Samples, check_samples
+from evalkit.samples import Samples, check_samples, energy
 
 LIMIT_DB = 90.0
 """Beyond it, the smaller of two energies is rounding error."""
@@ -19,12 +19,12 @@ type Statistics = float | Sequence[float] | None
 
 
 class Signals:
-    """One utterance as measures get it: aligned, equally long, in float64, with full scale ±1."""
+    """One utterance as measures get it: aligned, equally long, in float32 or float64, with full scale ±1."""
 
     def __init__(
         self, estimate: Samples, reference: Samples, noise: Samples | None, rate: int, id: str = ""
     ) -> None:
-        self.reference = check_samples(reference, "reference").astype(np.float64)
+        self.reference = check_samples(reference, "reference")
         """The clean speech."""
         self.output = self._aligned(estimate, "estimate")
         """The enhancer's output, as it is."""
@@ -54,7 +54,7 @@ class Signals:
             raise EvalkitError(
                 f"The {name} has {len(checked)} samples, but the reference has {len(self.reference)}."
             )
-        return checked.astype(np.float64)
+        return checked
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,3 @@ class Measure:
         if isinstance(statistics, Sequence):
             return self.reduce(statistics) if self.reduce else None
         return statistics
-
-
-def energy(samples: Samples) -> float:
-    return float(np.square(samples).sum())

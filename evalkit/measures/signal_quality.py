@@ -4,25 +4,20 @@ What the output leaves undefined, as silence does, is minus infinity here, and s
 Libraries load on first use, so that a report can read `MEASURES` without paying for them.
 """
 
-import functools
 import importlib.util
 import math
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from evalkit.errors import EvalkitError, unknown_name
-from evalkit.measures.protocol import LIMIT_DB, ROUNDING, Measure, MeasureInfo, Signals, energy
+from evalkit.measures.protocol import LIMIT_DB, ROUNDING, Measure, MeasureInfo, Signals
 from evalkit.measures.sums import DistortionSums
-from evalkit.samples import Samples
+from evalkit.samples import Samples, energy, in_blocks
 
 CDR = "cdr"
 _FRAME_SECONDS = 0.032
 _ACTIVE_RANGE_DB = 45
-_STOI_SHORTEST_SECONDS = 0.4
-_STOI_TOO_SHORT = 1e-5
 _PESQ_LONGEST_SECONDS = 40
 """ITU's code overruns its table of 50 speech bursts in long recordings."""
 
@@ -57,10 +52,8 @@ def _distortion(signals: Signals) -> list[float]:
 def _segsnr_gain(signals: Signals) -> float | None:
     if signals.noise is None:
         return None
-    after, before = (
-        _segmental_snr(each, signals.reference, signals.rate)
-        for each in (signals.estimate, signals.reference + signals.noise)
-    )
+    after = _segmental_snr(signals)
+    before = _segmental_snr(signals, of_mixture=True)
     return None if after is None or before is None or math.isinf(before) else after - before
 
 
@@ -70,28 +63,31 @@ def _decibels(wanted: float, unwanted: float) -> float:
     return 10 * math.log10(wanted / unwanted) if unwanted > ROUNDING * wanted else math.inf
 
 
-def _segmental_snr(estimate: Samples, reference: Samples, rate: int) -> float | None:
-    length = round(_FRAME_SECONDS * rate)
-    whole = len(reference) - len(reference) % length
-    speech, error = (
-        np.square(signal[:whole]).reshape(-1, length).sum(axis=1)
-        for signal in (reference, reference - estimate)
-    )
+def _segmental_snr(signals: Signals, of_mixture: bool = False) -> float | None:
+    length = round(_FRAME_SECONDS * signals.rate)
+    whole = len(signals.reference) - len(signals.reference) % length
+    other = signals.noise if of_mixture and signals.noise is not None else signals.estimate
+    frames = [np.zeros((2, 0))]
+    for clean, rest in in_blocks(signals.reference[:whole], other[:whole], multiple=length):
+        squares = np.square([clean, rest if of_mixture else clean - rest])
+        frames.append(squares.reshape(2, -1, length).sum(axis=2))
+    speech, error = np.hstack(frames)
     if not speech.any():
         return None
     active = speech >= speech.max() * 10 ** (-_ACTIVE_RANGE_DB / 10)
     speech, error = speech[active], error[active]
-    if not estimate.any():  # The formula gives 0 dB, which beats most real outputs in loud noise.
-        return -math.inf
+    if not (of_mixture or other.any()):
+        return -math.inf  # The formula gives 0 dB, which beats most real outputs in loud noise.
     if math.isinf(overall := _decibels(speech.sum(), error.sum())):
         return overall
     return float(np.mean(10 * np.log10(speech / np.maximum(error, ROUNDING * speech))))
 
 
 def _si_sdr(signals: Signals) -> float:
-    estimate, reference = signals.estimate, signals.reference
-    target = reference * ((estimate * reference).sum() / (reference * reference).sum())
-    return _decibels(energy(target), energy(estimate - target))
+    pair, power = (signals.estimate, signals.reference), energy(signals.reference)
+    gain = sum(float((estimate * reference).sum()) for estimate, reference in in_blocks(*pair)) / power
+    error = sum(energy(estimate - gain * reference) for estimate, reference in in_blocks(*pair))
+    return _decibels(gain**2 * power, error)
 
 
 def _split_error(signals: Signals) -> tuple[float | None, float | None]:
@@ -108,17 +104,9 @@ def _split_error(signals: Signals) -> tuple[float | None, float | None]:
 
 
 def _stoi(signals: Signals) -> float | None:
-    from pystoi import stoi
+    from evalkit.measures.intelligibility import stoi
 
-    estimate, reference, rate = signals.estimate, signals.reference, signals.rate
-    if len(reference) < _STOI_SHORTEST_SECONDS * rate:
-        return None
-    with warnings.catch_warnings(), _blas().limit(limits=1):
-        warnings.filterwarnings("ignore", "Not enough STFT frames")
-        value = float(stoi(reference, estimate, rate))
-    if value == _STOI_TOO_SHORT:  # The reference alone decides which frames are speech.
-        return None
-    return value if math.isfinite(value) else -math.inf
+    return stoi(signals.estimate, signals.reference, signals.rate)
 
 
 def _pesq(signals: Signals) -> float | None:
@@ -131,7 +119,7 @@ def _pesq(signals: Signals) -> float | None:
         return None
     band_rate, mode = (8000, "nb") if rate < 16000 else (16000, "wb")
     reference, estimate = (
-        resample(signal, rate, band_rate) for signal in (signals.reference, signals.estimate)
+        resample(signal.astype(float), rate, band_rate) for signal in (signals.reference, signals.estimate)
     )
 
     def score(signal: Samples) -> float:
@@ -141,12 +129,6 @@ def _pesq(signals: Signals) -> float | None:
     if (value := score(estimate)) > 0:
         return value
     return -math.inf if score(reference) > 0 else None
-
-
-@functools.cache
-def _blas() -> ThreadpoolController:
-    """Control over BLAS's threads, whose number could change the last digits of a result."""
-    return ThreadpoolController()
 
 
 def _in_decibels(label: str) -> MeasureInfo:
@@ -160,9 +142,7 @@ _MEASURES = (
         _distortion,
         lambda sums: DistortionSums.of(sums).ratio,
     ),
-    Measure(
-        "segsnr", _in_decibels("Segmental SNR"), lambda s: _segmental_snr(s.estimate, s.reference, s.rate)
-    ),
+    Measure("segsnr", _in_decibels("Segmental SNR"), _segmental_snr),
     Measure("segsnr_gain", _in_decibels("Segmental SNR gain"), _segsnr_gain),
     Measure("si_sdr", _in_decibels("SI-SDR"), _si_sdr),
     Measure("snr_out", _in_decibels("Output SNR"), lambda signals: signals.shared(_split_error)[0]),

@@ -27,9 +27,9 @@ class Filter:
     """The tap at time zero."""
 
     def __call__(self, samples: Samples) -> Samples:
-        """The filtered samples, aligned and equally long."""
+        """The filtered samples, aligned and equally long. Without a channel, the input itself."""
         if len(self.taps) == 1:
-            return samples * self.taps[0]
+            return samples if self.taps[0] == 1 else samples * self.taps[0]
         from scipy.fft import irfft, next_fast_len, rfft  # Slow to import, and most mixtures need no filter.
 
         size = next_fast_len(len(samples) + len(self.taps), real=True)

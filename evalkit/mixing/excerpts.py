@@ -30,7 +30,11 @@ def cut(noise: Samples, start: int, length: int) -> Samples:
     """`length` samples in float64 from `start`, of the noise repeated in both directions."""
     if 0 <= start <= len(noise) - length:
         return _checked(noise[start : start + length], noise)
-    return _checked(noise[np.arange(start, start + length) % len(noise)], noise)
+    first = start % len(noise)
+    cycle = np.concatenate(
+        [noise[first : first + length], noise[: min(first, max(0, first + length - len(noise)))]]
+    )
+    return np.resize(_checked(cycle, noise), length)
 
 
 def _audible_sample(noise: Samples, generator: np.random.Generator) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from evalkit.samples import Samples
+from evalkit.samples import Samples, energy
 
 _TIME_CONSTANT = 0.03
 _HANGOVER = 0.2
@@ -16,7 +16,7 @@ _HARMLESS_OFFSET = 0.01
 
 
 def mean_square(samples: Samples) -> float:
-    return float(np.square(samples, dtype=np.float64).sum()) / max(len(samples), 1)
+    return energy(samples) / max(len(samples), 1)
 
 
 def without_offset(samples: Samples) -> Samples:

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, cast
 
 import numpy as np
@@ -39,9 +39,7 @@ class Mixer:
         with naming(f"Utterance '{utterance.id}'"):
             if self.condition.premixed:
                 return self._ready_mixed(utterance, speech, clean)
-            mixture = self._mixture(utterance, speech)
-        # Without a room the two are equal, and a task holds many mixtures.
-        return replace(mixture, speech=mixture.reference) if self.room is None else mixture
+            return self._mixture(utterance, speech)
 
     def _mixture(self, utterance: Utterance, speech: Samples) -> Mixture:
         condition = self.condition

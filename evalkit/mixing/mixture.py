@@ -10,7 +10,7 @@ from evalkit.errors import EvalkitError, unknown_name
 from evalkit.mixing.channels import Channel, Filter, channel_filter, codec_error, reverberate
 from evalkit.mixing.excerpts import cut, draw_start
 from evalkit.mixing.levels import mean_square, speech_level, without_offset
-from evalkit.samples import INT16_SCALE, Samples, check_samples
+from evalkit.samples import INT16_SCALE, Samples, check_samples, in_blocks
 from evalkit.storage.digests import digest, generator
 
 Level = Literal["rms", "p56"]
@@ -122,7 +122,7 @@ def transmit(
     line = channel_filter(channel, rate)
     reference = line(dry)
     sent = reference if room is None else line(reverberate(dry, room))
-    return _combine(sent, np.zeros(len(dry)), reference, rate, channel, dry.dtype, None)
+    return _combine(sent, np.zeros_like(dry), reference, rate, channel, dry.dtype, None)
 
 
 def headroom(*signals: Samples, limit: float = 1) -> float:
@@ -155,12 +155,20 @@ def _combine(
 ) -> Mixture:
     # Each part must fit a 16-bit file too, and a part can peak above the sum.
     limit = _CODEC_LIMIT if channel == "telephone" else 1
-    scale = headroom(speech + noise, speech, noise, reference, limit=limit)
-    speech, noise, reference = speech * scale, noise * scale, reference * scale
+    blocks = in_blocks(speech, noise, reference)
+    scale = min((headroom(parts[0] + parts[1], *parts, limit=limit) for parts in blocks), default=1.0)
+
+    def scaled(signal: Samples, kind: DTypeLike = dtype) -> Samples:
+        return np.multiply(signal, scale, out=np.empty(len(signal), kind), dtype=np.float64)
+
+    sent = scaled(speech)
     if channel == "telephone":
-        noise = _coded_noise(speech, noise, rate)
-    speech, noise = speech.astype(dtype), noise.astype(dtype)
-    return Mixture(speech + noise, speech, noise, reference.astype(dtype), scale, noise_start)
+        noise = _coded_noise(scaled(speech, float), scaled(noise, float), rate).astype(dtype)
+    else:
+        noise = scaled(noise)
+    return Mixture(
+        sent + noise, sent, noise, sent if reference is speech else scaled(reference), scale, noise_start
+    )
 
 
 def _coded_noise(speech: Samples, noise: Samples, rate: int) -> Samples:

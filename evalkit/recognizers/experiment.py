@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from evalkit.audio.resample import resample
 from evalkit.errors import EvalkitError
 from evalkit.measures.transcript import Transcript
 from evalkit.recognizers.decoders import name_decoder, wants_fast
@@ -15,6 +16,7 @@ from evalkit.results.records import RecognizerInfo
 from evalkit.samples import Samples
 from evalkit.schema import parse
 from evalkit.storage.digests import digest
+from evalkit.storage.spool import Lazy
 from evalkit.training.estimates import Needed, mapping_estimate
 from evalkit.training.graphs import mapped_graph
 from evalkit.training.store import ModelStore
@@ -62,7 +64,8 @@ class ExperimentRecognizer(KaldiRecognizer):
             self.decoder = self.decoder.made_fast(mapped)
 
     def inputs(self, speech: Speech) -> Mapping[str, Samples]:
-        return dict(speech.at(self.decoder.features.rate))
+        rate = self.decoder.features.rate
+        return Lazy(speech.samples, lambda id: resample(speech.samples[id], speech.rate, rate))
 
     def recognize(self, speech: Speech, timed: bool = False) -> dict[str, Transcript]:
         return super().recognize(speech, timed and self.decoder.has_times)

@@ -1,18 +1,20 @@
 """Which Hugging Face model to run, and how."""
 
+import copy
 import functools
 import importlib.metadata
 import importlib.util
+import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from evalkit.errors import EvalkitError
 from evalkit.storage.digests import digest, folder_digest
 
-_LIBRARIES = ("torch", "transformers")
+_LIBRARIES = ("ctranslate2", "faster_whisper", "torch", "transformers")
 
 
 @dataclass(frozen=True)
@@ -25,27 +27,57 @@ class HuggingFaceSettings:
     spell_numbers: bool = True
     """Keep Whisper from writing digits, which references spell out."""
     beams: Annotated[int, Field(ge=1, le=32)] = 1
-    device: str = "cpu"
+    precision: Literal["float32", "float16", "bfloat16", "int8"] = "float32"
+    device: str = "auto"
     threads: Annotated[int, Field(ge=1)] = 1
     """For each worker."""
 
-    @functools.cached_property
+    def on(self, device: str) -> HuggingFaceSettings:
+        """With what has been found out about the model."""
+        moved = copy.copy(self)
+        vars(moved)["device"] = device
+        return moved
+
+    @property
     def fingerprint(self) -> str:
-        name, commit = self.source
-        weights = folder_digest(Path(name)) if commit is None else (name, commit)
-        versions = [importlib.metadata.version(library) for library in _LIBRARIES]
-        return digest(
-            "huggingface", weights, versions, self.language, self.spell_numbers, self.beams, self.device
-        )
+        choices = self.language, self.spell_numbers, self.beams, self.precision, self.device
+        return digest("huggingface", self.weights, choices)
 
     @functools.cached_property
+    def weights(self) -> str:
+        """A digest of the model's files, and of the libraries that read them."""
+        name, commit = self.source
+        versions = [importlib.metadata.version(library) for library in _LIBRARIES]
+        return digest(folder_digest(Path(name)) if commit is None else (name, commit), versions)
+
+    @property
     def source(self) -> tuple[str, str | None]:
         """A folder, or a name on the hub with the commit that every worker is to load."""
+        folder, is_local = self._found
+        return (str(folder), None) if is_local else (self.model, folder.name)
+
+    @functools.cached_property
+    def format(self) -> Literal["whisper", "ctranslate2", "ctc"]:
+        config = json.loads((self._found[0] / "config.json").read_bytes())
+        if config.get("model_type") == "whisper":
+            return "whisper"
+        return "ctranslate2" if "suppress_ids" in config else "ctc"
+
+    def download(self) -> Path:
+        """The folder, with all its files."""
+        from huggingface_hub import snapshot_download
+
+        name, commit = self.source
+        return Path(snapshot_download(name, revision=commit) if commit else name)
+
+    @functools.cached_property
+    def _found(self) -> tuple[Path, bool]:
+        """The folder of its config, and whether that is the user's own."""
         if not all(map(importlib.util.find_spec, _LIBRARIES)):
             raise EvalkitError("Hugging Face models need an extra. In evalkit's folder: pip install '.[hf]'")
         folder = Path(self.model).expanduser()
         if folder.is_dir():
-            return str(folder.absolute()), None
+            return folder.absolute(), True
         from huggingface_hub import hf_hub_download
 
         try:
@@ -55,4 +87,4 @@ class HuggingFaceSettings:
             raise EvalkitError(
                 f"'{self.model}' is not a folder, and the hub does not give a model of that name: {cause}"
             ) from None
-        return self.model, Path(config).parent.name
+        return Path(config).parent, False

@@ -10,6 +10,7 @@ from evalkit.errors import EvalkitError
 from evalkit.measures.transcript import Transcript
 from evalkit.results.records import RecognizerInfo
 from evalkit.samples import Features, Samples
+from evalkit.storage.spool import Lazy
 from kaldi_bridge.transitions import Word
 
 if TYPE_CHECKING:
@@ -56,7 +57,10 @@ class Speech:
 
     def with_context(self) -> Speech:
         """All that the speakers say."""
-        return replace(self, samples={**self.samples, **self.context}, context={})
+        own, more = self.samples, self.context
+        return replace(
+            self, samples=Lazy([*own, *more], lambda id: (own if id in own else more)[id]), context={}
+        )
 
     def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Work that several recognisers need, such as the fMLLR pass, done once."""

@@ -21,11 +21,11 @@ _KEPT = ("models", "downloads", "programs")
 _NEEDED_BY_RUNS = ("decoded", "leftovers")
 _DIGEST = "[0-9a-f]{32}"
 _ENTRIES = {
-    "cells": {"cells/*/*": rf"cells/[0-9a-f]{{2}}/{_DIGEST}\.json"},
+    "cells": {"cells/*/*": rf"cells/[0-9a-f]{{2}}/{_DIGEST}\.(json|z)"},
     "figures": {"figures/*": rf"figures/{_DIGEST}\.(pdf|png)"},
     "decoded": {"decoded/*": rf"decoded/{_DIGEST}\.wav"},
     "leftovers": {
-        "cells/*/.*": rf"cells/[0-9a-f]{{2}}/\.{_DIGEST}\.json",
+        "cells/*/.*": rf"cells/[0-9a-f]{{2}}/\.{_DIGEST}\.(json|z)",
         "*/.*": rf"(figures|decoded)/\.{_DIGEST}\.(pdf|png|wav)|(models|downloads)/\.{_DIGEST}\.damaged",
         "models/*/work/*.partial": r"models/\w+-[0-9a-f]{16}/work/.+\.[0-9a-f]{8}\.partial",
         "models/*/.ngram-*": r"models/ngram-[0-9a-f]{16}/\.ngram-\w{8}",

@@ -3,6 +3,7 @@
 import functools
 import json
 import pkgutil
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,12 +27,15 @@ class StoredWork:
     ) -> dict[str, Any]:
         """The JSON value of each name in `keys`. `compute` is given the names that are missing."""
         # A damaged entry is simply made again.
-        values = {name: json.loads(read_entry(self._path(key)) or "null") for name, key in keys.items()}
+        entries = {name: read_entry(self._path(key)) for name, key in keys.items()}
+        values = {
+            name: json.loads(zlib.decompress(entry)) if entry else None for name, entry in entries.items()
+        }
         missing = [name for name, value in values.items() if value is None]
         if missing and self.read_only:
             raise NotStoredError
         for name, value in compute(missing).items() if missing else ():
-            write_entry(self._path(keys[name]), text := json.dumps(value).encode())
+            write_entry(self._path(keys[name]), zlib.compress(text := json.dumps(value).encode(), level=1))
             values[name] = json.loads(text)
         return values
 
@@ -39,7 +43,7 @@ class StoredWork:
         return self.fill({key: key}, lambda _: {key: compute()})[key]
 
     def _path(self, key: str) -> Path:
-        return self.cache / "cells" / key[:2] / f"{key}.json"
+        return self.cache / "cells" / key[:2] / f"{key}.z"
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from evalkit.corpora.records import split_by_speaker
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.errors import EvalkitError
-from evalkit.execution.workers import Workers
+from evalkit.execution.workers import Ready, Workers
 from evalkit.measures.states import summarize_states
 from evalkit.measures.transcript import Transcript
 from evalkit.progress import Progress
@@ -20,9 +20,12 @@ from evalkit.storage.full_disk import lacks_room
 from evalkit.storage.stored_work import StoredWork
 from evalkit.sweep.grid import MixedSet
 from evalkit.sweep.plan import Plan
-from evalkit.sweep.task import Part, Row, Task, run_task
+from evalkit.sweep.task import Part, Row, Task, run_task, stored_part
+from evalkit.sweep.units import Stamps, units_of
 
 log = logging.getLogger(__name__)
+
+type _Job = tuple[Task, Task | Ready[dict[int, Part]]]
 
 _WORK_A_TASK = 200
 """Utterances times enhancers. Smaller tasks would mix, and load the models, more often."""
@@ -54,11 +57,22 @@ def finish_cells(
     expected: Counter[int] = Counter()
     parts: dict[int, list[Part]] = defaultdict(list)
 
-    def tasks() -> Iterator[Task]:
+    stamps = Stamps()
+
+    def tasks() -> Iterator[_Job]:
         for index, speech in enumerate(plan.grid):
-            shared = _share_out(plan, index, workers.count, examples.get(speech.name, frozenset()), store)
-            expected.update(number for task in shared for number in task.enhancers)
-            yield from shared
+            jobs: list[_Job] = []
+            for whole in _whole_tasks(plan, index, examples.get(speech.name, frozenset()), store, stamps):
+                found = {
+                    number: part
+                    for number, each in whole.enhancers.items()
+                    if (part := stored_part(whole, each))
+                }
+                rest = {number: each for number, each in whole.enhancers.items() if number not in found}
+                shared = _share_out(dataclasses.replace(whole, enhancers=rest), plan, index, workers.count)
+                jobs += [*((task, task) for task in shared), (whole, Ready(found))]
+                expected.update([*found, *(number for task in shared for number in task.enhancers)])
+            yield from jobs
 
     done, told = 0.0, set()
     progress(done, total)
@@ -83,39 +97,53 @@ def finish_cells(
             )
 
 
-def _share_out(
-    plan: Plan, index: int, workers: int, examples: frozenset[str], store: StoredWork
-) -> list[Task]:
-    """The tasks of one test set and condition. Speakers are split first, so enhancers share the mixing."""
-    whole, count = plan.grid[index], len(plan.enhancers)
-    at_the_end = math.ceil(_LAST_TASKS * workers / (len(plan.grid) - index)) if workers > 1 else 1
+def _whole_tasks(
+    plan: Plan, index: int, examples: frozenset[str], store: StoredWork, stamps: Stamps
+) -> Iterator[Task]:
+    """All the work of one test set and condition, as one task for each fold."""
+    whole, first = plan.grid[index], index * len(plan.enhancers)
     timed = plan.config.ctm or plan.scorers[whole.test_set].needs_times
-    tasks = []
     for fold in plan.folds:
         spoken = [*whole.utterances, *(whole.context if plan.adapts else ())]
-        spoken = [each for each in spoken if fold.tests(each.speaker)]
-        wanted = max(math.ceil(at_the_end / len(plan.folds)), math.ceil(len(spoken) * count / _WORK_A_TASK))
-        split, recognizers = (
-            split_by_speaker(spoken, wanted),
-            {each.info.name: each for each in fold.recognizers},
+        if spoken := [each for each in spoken if fold.tests(each.speaker)]:
+            units, recognizers = units_of(spoken), {each.info.name: each for each in fold.recognizers}
+            systems = dict(enumerate(fold.enhancers, first)), recognizers, plan.measures
+            alignments, stamped = fold.alignments.get(whole.test_set, {}), stamps.of(whole, spoken, units)
+            yield Task(whole.only(spoken), *systems, alignments, timed, examples, store, units, stamped)
+
+
+def _share_out(whole: Task, plan: Plan, index: int, workers: int) -> list[Task]:
+    """Speakers are split first, so enhancers share the mixing."""
+    if not (numbers := list(whole.enhancers)):
+        return []
+    spoken = [*whole.speech.utterances, *whole.speech.context]
+    at_the_end = math.ceil(_LAST_TASKS * workers / (len(plan.grid) - index)) if workers > 1 else 1
+    wanted = max(
+        math.ceil(at_the_end / len(plan.folds)), math.ceil(len(spoken) * len(numbers) / _WORK_A_TASK)
+    )
+    split, tasks = split_by_speaker(spoken, wanted, whole.units), []
+    groups = min(len(numbers), math.ceil(wanted / len(split)))
+    for utterances in split:
+        units = {each.speaker: whole.units[each.speaker] for each in utterances}
+        task = dataclasses.replace(
+            whole,
+            speech=whole.speech.only(utterances),
+            alignments={
+                each.id: whole.alignments[each.id] for each in utterances if each.id in whole.alignments
+            },
+            units=units,
+            stamps={unit: whole.stamps[unit] for unit in units.values() if unit in whole.stamps},
         )
-        for utterances in split:
-            known = fold.alignments.get(whole.test_set, {})
-            alignments = {each.id: known[each.id] for each in utterances if each.id in known}
-            task = Task(
-                whole.only(utterances), {}, recognizers, plan.measures, alignments, timed, examples, store
-            )
-            groups = min(count, math.ceil(wanted / len(split)))
-            for group in range(groups):
-                enhancers = {index * count + own: fold.enhancers[own] for own in range(group, count, groups)}
-                tasks.append(dataclasses.replace(task, enhancers=enhancers))
+        for group in range(groups):
+            enhancers = {number: whole.enhancers[number] for number in numbers[group::groups]}
+            tasks.append(dataclasses.replace(task, enhancers=enhancers))
     return tasks
 
 
-def _parts(workers: Workers, tasks: Iterable[Task]) -> Iterator[tuple[int, Part]]:
+def _parts(workers: Workers, jobs: Iterable[_Job]) -> Iterator[tuple[int, Part]]:
     """Each part with its cell's number. If a task kills its worker, its enhancers are tried one by one."""
     singly = []
-    for task, result in workers.results(run_task, ((task, task) for task in tasks)):
+    for task, result in workers.results(run_task, jobs):
         if not isinstance(result, Exception):
             yield from result.items()
         elif len(task.enhancers) > 1:
@@ -123,7 +151,7 @@ def _parts(workers: Workers, tasks: Iterable[Task]) -> Iterator[tuple[int, Part]
         else:
             yield next(iter(task.enhancers)), Part(result)
     if singly:
-        yield from _parts(workers, singly)
+        yield from _parts(workers, ((task, task) for task in singly))
 
 
 def assemble_cell(plan: Plan, finished: Finished) -> Cell:

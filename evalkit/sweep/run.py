@@ -32,7 +32,7 @@ from evalkit.sweep.systems import prepare_folds, prepare_if_stored, recognizer_i
 
 log = logging.getLogger(__name__)
 
-_LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr", "kaldialign", "pystoi")
+_LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr", "kaldialign")
 
 
 def run_sweep(config: Config, progress: Progress = silent) -> RunResults:

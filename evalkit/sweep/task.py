@@ -3,16 +3,18 @@
 import dataclasses
 import functools
 import itertools
+import operator
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from evalkit.corpora.records import by_speaker
+from evalkit.corpora.records import Utterance, by_speaker
 from evalkit.enhancers.enhancer import Enhancer
+from evalkit.enhancers.protocol import Processed
 from evalkit.execution.pool import portable
 from evalkit.logs import recording_log
 from evalkit.measures.protocol import Measure, Signals, Statistics
@@ -23,6 +25,7 @@ from evalkit.recognizers.protocol import Recognizer, Speech
 from evalkit.recognizers.scratch import scratch_folder
 from evalkit.samples import Samples
 from evalkit.storage.digests import digest
+from evalkit.storage.spool import Lazy, spooled
 from evalkit.storage.stored_work import NotStoredError, StoredWork, code_digest
 from evalkit.sweep.grid import MixedSet
 
@@ -43,6 +46,10 @@ class Task:
     examples: frozenset[str]
     """The utterances whose audio is wanted back."""
     store: StoredWork
+    units: Mapping[str, str]
+    """By speaker: the group whose results are stored together."""
+    stamps: Mapping[str, str]
+    """By unit: a digest of all that decides its mixtures, found without reading them. It may lack some."""
 
 
 @dataclass
@@ -76,116 +83,175 @@ class Part(NamedTuple):
 def run_task(task: Task) -> dict[int, Part]:
     """By the number of the cell. One enhancer's failure leaves the others' results."""
     speech, parts = task.speech, {}
-    spoken = [*speech.utterances, *speech.context]
-    mixtures = functools.cache(
-        lambda: {each.id: speech.mixer(each, speech.clean.get(each.id)) for each in spoken}
-    )
-    for number, enhancer in task.enhancers.items():
-        # Threaded BLAS may add in another order, and a result must not depend on where it ran.
-        with threadpool_limits(1), recording_log() as messages:
-            try:
-                parts[number] = Part(_rows(task, enhancer, mixtures()), messages)
-            except Exception as error:
-                parts[number] = Part(
-                    error if isinstance(error, NotStoredError) else portable(error), messages
-                )
+    spoken = {each.id: each for each in (*speech.utterances, *speech.context)}
+
+    def mix(id: str) -> Mixture:
+        return speech.mixer(spoken[id], speech.clean.get(id))
+
+    with tempfile.TemporaryDirectory() as waiting:
+        mixtures = spooled(spoken, mix, lambda each: 3 * each.samples.nbytes, Path(waiting))
+        for number, enhancer in task.enhancers.items():
+            # Threaded BLAS may add in another order, and a result must not depend on where it ran.
+            with threadpool_limits(1), recording_log() as messages:
+                try:
+                    with scratch_folder() as scratch:
+                        parts[number] = Part(_Work(task, enhancer, mixtures, scratch).rows(), messages)
+                except Exception as error:
+                    parts[number] = Part(
+                        error if isinstance(error, NotStoredError) else portable(error), messages
+                    )
     return parts
 
 
-def _rows(task: Task, enhancer: Enhancer, mixtures: Mapping[str, Mixture]) -> dict[str, Row]:
-    speech, rate = task.speech, task.speech.mixer.rate
-    outputs = {name: enhancer.enhance(mixture, rate, speech.name, name) for name, mixture in mixtures.items()}
-    audio = {name: output.samples for name, output in outputs.items()}
-    rows: dict[str, Row] = {}
-    sounds = {}
-    for speaker, utterances in by_speaker(speech.utterances).items():
-        own = {each.id: mixtures[each.id] for each in utterances}
-        for name, mixture in own.items():
-            rows[name] = Row(digest(mixture.samples), mixture.scale != 1, outputs[name].length_adjusted)
-            rows[name].audio = (mixture, audio[name]) if name in task.examples else None
-        sounds[speaker] = digest(rate, [(name, audio[name]) for name in own])
-        if enhancer.gives_audio:
-            _measure(task, own, audio, sounds[speaker], rows)
-    with scratch_folder() as scratch:
-        _recognize(task, enhancer, audio, sounds, scratch, rows)
-    return rows
+def stored_part(task: Task, enhancer: Enhancer) -> Part | None:
+    """If the cache has all of it, which it can tell without any audio."""
+
+    def refuse(_: str) -> Mixture:
+        raise NotStoredError
+
+    reading = dataclasses.replace(task, store=StoredWork(task.store.cache, read_only=True))
+    ids = (each.id for each in (*task.speech.utterances, *task.speech.context))
+    try:
+        return Part(_Work(reading, enhancer, Lazy(ids, refuse), Path()).rows())
+    except NotStoredError:
+        return None
 
 
-def _measure(
-    task: Task,
-    mixtures: Mapping[str, Mixture],
-    audio: Mapping[str, Samples],
-    sound: str,
-    rows: Mapping[str, Row],
-) -> None:
-    """One speaker's utterances, whose enhanced audio has the digest `sound`."""
-    rate = task.speech.mixer.rate
-    known = {
-        name: (each.reference, each.noise) for name, each in mixtures.items() if each.reference is not None
-    }
-    for name in known.keys() & task.alignments.keys():
-        rows[name].state_sums = state_sums(task.alignments[name], audio[name], known[name][0], rate)
+class _Digests(NamedTuple):
+    """Of one unit. With them, its stored results are found."""
 
-    def compute(measures: Sequence[Measure]) -> dict[str, dict[str, Statistics]]:
-        signals = (Signals(audio[name], *parts, rate, name) for name, parts in known.items())
-        return {each.id: {measure.name: measure(each) for measure in measures} for each in signals}
-
-    inputs = digest(code_digest("evalkit.measures", *_FEATURE_CODE), sound, known)
-    # Built-in measures share work and one entry of the cache. A user's has its own, or none.
-    for fingerprint, group in itertools.groupby(
-        task.measures if known else (), lambda each: each.fingerprint
-    ):
-        measures = list(group)
-        key, work = (
-            digest(inputs, fingerprint, [(each.name, each.info) for each in measures]),
-            functools.partial(compute, measures),
-        )
-        for name, statistics in (work() if fingerprint is None else task.store.remember(key, work)).items():
-            rows[name].statistics |= statistics
+    rows: dict[str, tuple[str, bool, bool]]
+    """The first fields of each `Row`."""
+    sound: str
+    """Of the enhanced audio, and of who speaks it."""
+    references: str | None
+    context: str
 
 
-def _recognize(
-    task: Task,
-    enhancer: Enhancer,
-    audio: Mapping[str, Samples],
-    sounds: Mapping[str, str],
-    scratch: Path,
-    rows: Mapping[str, Row],
-) -> None:
-    """Each speaker's words are stored under the enhanced audio, whose digests are `sounds`."""
-    scored, context = by_speaker(task.speech.utterances), by_speaker(task.speech.context)
-    contexts = {who: digest([(each.id, audio[each.id]) for each in part]) for who, part in context.items()}
+class _Work:
+    """One enhancer's part of a task. Audio is made only when something that is not stored needs it."""
 
-    @functools.cache  # Recognisers that lack the same speakers get the same object, and so share work.
-    def speech_of(*speakers: str) -> Speech:
-        own, extra = ([each for who in speakers for each in part.get(who, ())] for part in (scored, context))
-        return Speech(
-            task.speech.mixer.rate,
-            {each.id: audio[each.id] for each in own},
-            {each.id: each.speaker for each in (*own, *extra)},
-            Path(tempfile.mkdtemp(dir=scratch)),
-            context={each.id: audio[each.id] for each in extra},
+    def __init__(
+        self, task: Task, enhancer: Enhancer, mixtures: Mapping[str, Mixture], scratch: Path
+    ) -> None:
+        speech = task.speech
+        self.task, self.enhancer, self.mixtures, self.scratch = task, enhancer, mixtures, scratch
+        self.rate = speech.mixer.rate
+        self.scored, self.context = (
+            by_speaker(each, task.units) for each in (speech.utterances, speech.context)
         )
 
-    def decode(name: str, speakers: list[str]) -> dict[str, dict[str, Any]]:
-        speech = dataclasses.replace(speech_of(*speakers), feature_enhancer=enhancer.recognizers[name][0])
-        found: dict[str, dict[str, Any]] = {speaker: {} for speaker in speakers}
-        for id, transcript in task.recognizers[name].recognize(speech, task.timed).items():
-            found[speech.speakers[id]][id] = transcript.words, transcript.times
-        for id in speech.samples:
-            rows[id].decoded = True
-        return found
+        def enhance(id: str) -> Processed:
+            return enhancer.enhance(mixtures[id], speech.mixer.rate, speech.name, id)
 
-    for name, (_, feature_map) in enhancer.recognizers.items():
-        recognizer, code = (
-            task.recognizers[name],
-            code_digest("evalkit.recognizers", "kaldi_bridge", *_FEATURE_CODE),
+        self.outputs = spooled(mixtures, enhance, lambda each: each.samples.nbytes, scratch)
+
+    def rows(self) -> dict[str, Row]:
+        digests = {unit: self._digests(unit) for unit in self.scored}
+        rows = {id: Row(*fields) for each in digests.values() for id, fields in each.rows.items()}
+        for id in rows.keys() & self.task.examples:
+            rows[id].audio = self.mixtures[id], self.outputs[id].samples
+        for each in digests.values() if self.enhancer.gives_audio else ():
+            self._measure(each, rows)
+        self._recognize(digests, rows)
+        return rows
+
+    def _digests(self, unit: str) -> _Digests:
+        """Those of built-in enhancers are remembered, so a stored cell is not mixed and enhanced again."""
+        task, scored, context = self.task, self.scored[unit], self.context.get(unit, [])
+
+        def inputs(id: str) -> tuple[str, bool, str | None]:
+            mixture = self.mixtures[id]
+            parts = None if mixture.reference is None else digest(mixture.reference, mixture.noise)
+            return digest(mixture.samples), mixture.scale != 1, parts
+
+        def output(each: Utterance) -> tuple[str, bool]:
+            samples, length_adjusted = self.outputs[each.id]
+            return digest(each.id, each.speaker, samples), length_adjusted
+
+        def compute() -> _Digests:
+            given, made = [inputs(each.id) for each in scored], list(map(output, scored))
+            rows = {each.id: (*a[:2], b[1]) for each, a, b in zip(scored, given, made, strict=True)}
+            references = digest(parts) if any(parts := [each[2] for each in given]) else None
+            return _Digests(rows, digest(self.rate, made), references, digest(list(map(output, context))))
+
+        if unit not in task.stamps or not (code := self.enhancer.stamp):
+            return compute()
+        return _Digests(*task.store.remember(digest(task.stamps[unit], code), compute))
+
+    def _measure(self, digests: _Digests, rows: Mapping[str, Row]) -> None:
+        def apply[T](function: Callable[[Signals], T], id: str) -> T | None:
+            reference, noise = operator.attrgetter("reference", "noise")(self.mixtures[id])
+            if reference is None:
+                return None
+            return function(Signals(self.outputs[id].samples, reference, noise, self.rate, id))
+
+        def each_known[T](ids: Iterable[str], function: Callable[[Signals], T]) -> dict[str, T]:
+            return {id: value for id in ids if (value := apply(function, id)) is not None}
+
+        def states(each: Signals) -> StateSums:
+            return state_sums(self.task.alignments[each.id], each.output, each.reference, self.rate)
+
+        def compute(measures: Sequence[Measure]) -> dict[str, dict[str, Statistics]]:
+            return each_known(
+                digests.rows, lambda each: {measure.name: measure(each) for measure in measures}
+            )
+
+        if digests.references is None:
+            return
+        for id, sums in each_known(digests.rows.keys() & self.task.alignments.keys(), states).items():
+            rows[id].state_sums = sums
+        inputs = digest(code_digest("evalkit.measures", *_FEATURE_CODE), digests.sound, digests.references)
+        # Built-in measures share work and one entry of the cache. A user's has its own, or none.
+        for fingerprint, group in itertools.groupby(self.task.measures, lambda each: each.fingerprint):
+            measures = list(group)
+            key = digest(inputs, fingerprint, [(each.name, each.info) for each in measures])
+            work = functools.partial(compute, measures)
+            for id, statistics in (
+                work() if fingerprint is None else self.task.store.remember(key, work)
+            ).items():
+                rows[id].statistics |= statistics
+
+    def _recognize(self, digests: Mapping[str, _Digests], rows: Mapping[str, Row]) -> None:
+        """Each unit's words are stored under its enhanced audio."""
+        task, outputs, scored, context, scratch = (
+            self.task,
+            self.outputs,
+            self.scored,
+            self.context,
+            self.scratch,
         )
-        setting = digest(code, recognizer.info.fingerprint, feature_map, task.timed)
-        keys = {
-            who: digest(setting, sound, recognizer.adapts and contexts.get(who))
-            for who, sound in sounds.items()
-        }
-        for found in task.store.fill(keys, functools.partial(decode, name)).values():
-            for id, (words, times) in found.items():
-                rows[id].hypotheses[name] = Transcript(tuple(words), times and tuple(map(tuple, times)))
+
+        @functools.cache  # Recognisers that lack the same units get the same object, and so share work.
+        def speech_of(*units: str) -> Speech:
+            own, extra = (
+                [each for unit in units for each in part.get(unit, ())] for part in (scored, context)
+            )
+            samples, more = (
+                Lazy((each.id for each in part), lambda id: outputs[id].samples) for part in (own, extra)
+            )
+            speakers = {each.id: each.speaker for each in (*own, *extra)}
+            return Speech(self.rate, samples, speakers, Path(tempfile.mkdtemp(dir=scratch)), context=more)
+
+        def decode(name: str, units: list[str]) -> dict[str, dict[str, Any]]:
+            speech = dataclasses.replace(
+                speech_of(*units), feature_enhancer=self.enhancer.recognizers[name][0]
+            )
+            found: dict[str, dict[str, Any]] = {unit: {} for unit in units}
+            for id, transcript in task.recognizers[name].recognize(speech, task.timed).items():
+                found[task.units[speech.speakers[id]]][id] = transcript.words, transcript.times
+            for id in speech.samples:
+                rows[id].decoded = True
+            return found
+
+        code = code_digest("evalkit.recognizers", "kaldi_bridge", *_FEATURE_CODE)
+        for name, (_, feature_map) in self.enhancer.recognizers.items():
+            recognizer = task.recognizers[name]
+            setting = digest(code, recognizer.info.fingerprint, feature_map, task.timed)
+            keys = {
+                unit: digest(setting, each.sound, recognizer.adapts and each.context)
+                for unit, each in digests.items()
+            }
+            for found in task.store.fill(keys, functools.partial(decode, name)).values():
+                for id, (words, times) in found.items():
+                    rows[id].hypotheses[name] = Transcript(tuple(words), times and tuple(map(tuple, times)))

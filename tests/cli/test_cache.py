@@ -12,7 +12,7 @@ from evalkit.storage.pruning import using
 KEY, OTHER = "ab" * 16, "cd" * 16
 MODEL = f"models/gmm-{KEY[:16]}"
 PRUNABLE = {
-    "cells": [f"cells/ab/{KEY}.json"],
+    "cells": [f"cells/ab/{KEY}.z", f"cells/ab/{KEY}.json"],
     "figures": [f"figures/{KEY}.pdf", f"figures/{KEY}.png"],
     "decoded": [f"decoded/{KEY}.wav"],
     "leftovers": [
@@ -80,7 +80,7 @@ def test_one_part_can_be_pruned(command, folder):
 
 def test_age_counts_from_the_last_use(command, run, folder):
     def cells():
-        return set(folder.glob("cells/*/[0-9a-f]*.json"))
+        return set(folder.glob("cells/*/[0-9a-f]*.z"))
 
     run(cache=folder, snrs=[0])
     unused = cells()

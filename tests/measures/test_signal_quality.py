@@ -1,5 +1,6 @@
 import math
 import sys
+import warnings
 
 import numpy as np
 import pystoi
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
-from evalkit import EvalkitError, mix
+from evalkit import EvalkitError, mix, samples
 from evalkit.audio.resample import resample
 from evalkit.measures.means import mean_of
 from evalkit.measures.signal_quality import MEASURES, built_in, measure
@@ -64,6 +65,25 @@ def test_an_unprocessed_mixture_has_no_artifacts(mixture, channel, rate):
 def test_without_noise_all_error_is_artifacts(mixture):
     values = measure(["snr_out", "sar"], mixture.samples, mixture.speech, np.zeros_like(mixture.noise), 8000)
     assert values == {"snr_out": None, "sar": pytest.approx(5, abs=0.3)}
+
+
+@given(st.integers(0, 99), st.sampled_from([8000, 10000, 16000, 44100]), st.floats(0.3, 2), st.floats(0, 3))
+def test_stoi_is_pystois(seed, rate, seconds, noise):
+    random = np.random.default_rng(seed)
+    times = np.arange(round(rate * seconds)) / rate
+    speech = 0.1 * random.normal(size=len(times)) * np.sin(random.uniform(3, 20) * times) ** 4
+    noisy = speech + 0.03 * noise * random.normal(size=len(times))
+    with warnings.catch_warnings(action="ignore"):
+        expected = pystoi.stoi(speech, noisy, rate)
+    found = measure(["stoi"], noisy, speech, None, rate)["stoi"]
+    assert found == (None if expected == 1e-5 else pytest.approx(expected, abs=1e-6))
+
+
+def test_working_in_blocks_changes_no_measure(mixture, monkeypatch):
+    signals = 0.5 * mixture.samples + 0.1 * np.roll(mixture.samples, 900), mixture.speech, mixture.noise, 8000
+    whole = measure([*BUILT_IN, "cdr"], *signals)
+    monkeypatch.setattr(samples, "_BLOCK", 1000)
+    assert measure([*BUILT_IN, "cdr"], *signals) == pytest.approx(whole, rel=1e-9)
 
 
 def test_stoi_takes_its_arguments_in_order(mixture):

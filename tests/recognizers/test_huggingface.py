@@ -18,16 +18,21 @@ pytestmark = pytest.mark.slow
 needs_extra = pytest.mark.skipif(not importlib.util.find_spec("transformers"), reason="needs the hf extra")
 
 
-def opened(model):
-    return recognizer_of({"name": "hf", "model": model})
+@pytest.fixture(autouse=True)
+def shared_cache(cache, monkeypatch):
+    monkeypatch.setenv("EVALKIT_CACHE", str(cache))
 
 
-def from_hub(name):
+def opened(model, **settings):
+    return recognizer_of({"name": "hf", "model": model, **settings})
+
+
+def from_hub(name, **settings):
     try:
         _ = HuggingFaceSettings(name).source
     except EvalkitError as error:
         pytest.skip(str(error))
-    return opened(name)
+    return opened(name, **settings)
 
 
 def texts(recognizer, **samples):
@@ -53,6 +58,36 @@ def test_whisper_spells_numbers_and_hears_past_30_seconds(real_data):
     said = {"digits": "one five two one three"}
     assert evalkit.score(said, {"digits": heard["digits"]}, normalization="no_punctuation").errors == 0
     assert "six" in heard["long"].lower()
+
+
+@needs_extra
+def test_whisper_is_stopped_at_eight_tokens_a_second(real_data, monkeypatch):
+    from evalkit.recognizers import hf, hf_whisper
+
+    recognizer, digits = from_hub("openai/whisper-tiny"), an4(real_data, "cen6-msct-b")
+    model = hf._load(recognizer.source)
+    tokenizer = model._model.hf_tokenizer
+    kept = set(tokenizer.encode(" la", add_special_tokens=False).ids)
+    monkeypatch.setattr(model, "_barred", set(range(tokenizer.get_vocab_size())) - kept)
+    limit = hf_whisper._ENGLISH_TOKENS_A_SECOND * (1 + len(digits) / 8000)
+    assert len(texts(recognizer, u=digits)["u"].split()) == pytest.approx(limit, abs=3)
+
+
+@needs_extra
+def test_a_converted_whisper_is_used_as_it_is_and_a_lower_precision_is_named(real_data):
+    usual = from_hub("openai/whisper-tiny")
+    small = opened(str(usual.source.whisper), precision="int8", label="Mine")
+    assert (small.source.whisper, small.info.label) == (usual.source.whisper, "Mine (int8)")
+    assert "five" in texts(small, u=an4(real_data, "cen6-msct-b"))["u"].lower()
+    with pytest.raises(EvalkitError, match="Unknown language 'eng'"):
+        opened("openai/whisper-tiny", language="eng")
+
+
+@needs_extra
+def test_a_gpu_that_does_not_work_leaves_the_cpu(monkeypatch, caplog):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "99")
+    assert from_hub("openai/whisper-tiny").info.parameters["device"] == "cpu"
+    assert "fails on the GPU" in caplog.text
 
 
 @needs_extra

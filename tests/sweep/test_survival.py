@@ -205,7 +205,7 @@ def cut(path, share=0.5):
 
 def test_damaged_cells_are_made_again(bench):
     bench.copy("models", "cells")
-    for index, path in enumerate(sorted(bench.cache.glob("cells/*/*.json"))):
+    for index, path in enumerate(sorted(bench.cache.glob("cells/*/*.z"))):
         if index % 3:
             cut(path, index % 3 / 2 - 0.5)
         else:

@@ -5,7 +5,7 @@ import importlib.metadata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -32,6 +32,8 @@ _OTHER_MIXTURES = "Was it made by `evalkit mix` with this run's corpus, noises, 
 class ExternalEnhancer(Plugin, WaveformStage):
     folder: Path | None = None
     """Audio enhanced elsewhere from the output of `evalkit mix`."""
+
+    is_users: ClassVar[bool] = True
     delay: Annotated[int, Field(ge=-384_000, le=384_000)] = 0
     """Samples, at the enhancer's own rate, by which its output lags. They are removed."""
     check_alignment: bool = True
