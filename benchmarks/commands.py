@@ -1,6 +1,6 @@
 """Wall time and peak memory of each command, small and large, and how a sweep scales with cores and speech.
 
-    python benchmarks/commands.py DATA [commands] [cores] [scale]
+    python benchmarks/commands.py DATA [commands] [cores] [scale] [long] [stored] [many]
 
 DATA holds an4 and noisex92. Run it on an idle machine. Models are trained first if the cache lacks them.
 """
@@ -93,8 +93,47 @@ def scale(an4: str, work: Path) -> Iterator[tuple[str, str]]:
         yield f"{times} × AN4's test set", f"run {own} noises=[f16] snrs=[10] enhancers=[lsa_pro]"
 
 
+def long(an4: str, work: Path) -> Iterator[tuple[str, str]]:
+    spoken = open_corpus(config_of(an4.split())).test_sets[0].utterances
+    speech = np.concatenate([each.audio.load(16000) for each in spoken]).astype(np.float16)
+    with soundfile.SoundFile(work / "long.wav", "w", 16000, 1) as file:
+        while file.frames < 1800 * 16000:
+            file.write(speech[: 1800 * 16000 - file.frames].astype(np.float32))
+    pd.DataFrame([{"id": "long", "audio": "long.wav", "text": "yes"}]).to_csv(work / "long.csv", index=False)
+    copies = range(round(6000 * 16000 / len(speech)))
+    rows = [
+        {"id": f"{n}-{u.id}", "audio": u.audio.path, "text": u.text, "speaker": "s"}
+        for n in copies
+        for u in spoken
+    ]
+    pd.DataFrame(rows).to_csv(work / "speaker.csv", index=False)
+    own = f"run {an4} corpus=manifest noises=[f16] snrs=[10] enhancers=[lsa_pro] {without_cells(work)}"
+    yield "an utterance of 30 min", f"{own} corpus.root=long.csv recognizers=[]"
+    yield "a speaker of 100 min", f"{own} corpus.root=speaker.csv train_corpus=an4"
+
+
+def stored(an4: str, work: Path) -> Iterator[tuple[str, str]]:
+    grid = f"run {an4} noises=[white,f16,factory1,pink,babble] snrs=[20,15,10,5,0] decoder=fast speakers=[f*]"
+    first, alone = without_cells(work), without_cells(work)
+    timed(f"{grid} {first} enhancers=[noisy,wiener,lsa,lsa_pro] out=grid", work)
+    yield "100 stored cells", f"{grid} {first} enhancers=[noisy,wiener,lsa,lsa_pro] out=grid"
+    yield "those and 25 more", f"{grid} {first} enhancers=[noisy,wiener,lsa,lsa_pro,lsa_p1] out=grid"
+    yield "the 25 alone, without a page", f"{grid} {alone} enhancers=[lsa_p1] report=false"
+
+
+def many(an4: str, work: Path) -> Iterator[tuple[str, str]]:
+    audio = open_corpus(config_of(an4.split())).test_sets[0].utterances[0].audio
+    soundfile.write(work / "short.wav", audio.load(8000)[4000:8800], 8000)
+    rows = pd.DataFrame({"id": [f"u{n}" for n in range(100_000)], "audio": "short.wav", "text": "yes"})
+    rows.to_csv(work / "many.csv", index=False)
+    own = f"corpus=manifest corpus.root=many.csv noises=[f16] snrs=[10] enhancers=[noisy] {(cache := without_cells(work))}"
+    yield "100,000 utterances", f"run {an4} {own} recognizers=[]"
+    files = Path(cache.removeprefix("cache=")).glob("cells/*/*")
+    print(f"Their cache takes {sum(path.stat().st_blocks for path in files) * 512 / 1e6:.0f} MB.")
+
+
 def main() -> None:
-    parts = {each.__name__: each for each in (commands, cores, scale)}
+    parts = {each.__name__: each for each in (commands, cores, scale, long, stored, many)}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= parts.keys():
         sys.exit(__doc__)
     an4 = f"data={Path(sys.argv[1]).absolute()} corpus=an4 noise=noisex92"

@@ -1,20 +1,21 @@
 """Speed of the built-in enhancers through `evalkit.enhance`, beside SpeexDSP and logmmse, on one core.
 
-    pip install -e '.[benchmark]'
+    apt install libspeexdsp1 && pip install -e '.[benchmark]'
     python benchmarks/enhancers.py [--rate 16000] [--seconds 1 4] [ENHANCER ...]
 
 Every program is timed in turn, round after round, and keeps its least CPU time.
 """
 
 import argparse
+import ctypes.util
 import functools
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from speexdsp_ns import NoiseSuppression
 
 import evalkit
 from evalkit.config.presets import preset_files, read_yaml
@@ -31,11 +32,26 @@ def voiced_bursts(seconds: float, rate: int) -> Samples:
     return 0.05 * np.maximum(-np.sin(7 * times), 0) * (phase / np.pi % 2 - 1)
 
 
-def speex(pcm: bytes, rate: int) -> bytes:
-    frame = round(SPEEX_FRAME_SECONDS * rate)
-    suppressor = NoiseSuppression.create(frame, rate)
-    starts = range(0, len(pcm) - 2 * frame + 1, 2 * frame)
-    return b"".join([suppressor.process(pcm[start : start + 2 * frame]) for start in starts])
+@functools.cache
+def speex_library() -> ctypes.CDLL:
+    library = ctypes.CDLL(ctypes.util.find_library("speexdsp") or sys.exit("Install libspeexdsp1."))
+    library.speex_preprocess_state_init.restype = ctypes.c_void_p
+    library.speex_preprocess_run.argtypes = ctypes.c_void_p, ctypes.c_void_p
+    library.speex_preprocess_state_destroy.argtypes = (ctypes.c_void_p,)
+    return library
+
+
+def speex(pcm: np.ndarray, rate: int) -> np.ndarray:
+    library, frame, output = speex_library(), round(SPEEX_FRAME_SECONDS * rate), pcm.copy()
+    state, run, first = (
+        library.speex_preprocess_state_init(frame, rate),
+        library.speex_preprocess_run,
+        output.ctypes.data,
+    )
+    for address in range(first, first + output.nbytes - 2 * frame + 1, 2 * frame):
+        run(state, address)
+    library.speex_preprocess_state_destroy(state)
+    return output
 
 
 def peers(samples: Samples, rate: int) -> dict[str, Callable[[], object]]:
@@ -46,7 +62,7 @@ def peers(samples: Samples, rate: int) -> dict[str, Callable[[], object]]:
 
     pcm = (samples * INT16_SCALE).astype(np.int16)
     return {
-        "SpeexDSP": functools.partial(speex, pcm.tobytes(), rate),
+        "SpeexDSP": functools.partial(speex, pcm, rate),
         "logmmse": functools.partial(logmmse, pcm, rate),
     }
 

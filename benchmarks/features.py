@@ -16,6 +16,7 @@ import numpy as np
 import soundfile
 
 import evalkit
+from evalkit.audio.io import read_audio
 from evalkit.mixing.generated import generate_noise
 from evalkit.storage.cache import programs_folder
 from kaldi_bridge import find_kaldi
@@ -55,7 +56,7 @@ def compare_mfcc(rate: int, folder: Path) -> None:
     def from_files() -> None:
         with (folder / "features.bin").open("wb") as output:
             for name in names:
-                output.write(evalkit.mfcc(*soundfile.read(folder / name, dtype="float32")).tobytes())
+                output.write(evalkit.mfcc(*read_audio(folder / name)).tobytes())
 
     compare(f"MFCC, {rate} Hz, arrays", lambda: [evalkit.mfcc(clip, rate) for clip in clips], kaldi)
     compare(f"MFCC, {rate} Hz, files", from_files, kaldi)

@@ -1,5 +1,6 @@
 """What evalkit means by samples: one channel of finite floats, full scale ±1."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -40,7 +41,7 @@ def check_samples(samples: ArrayLike, name: str = "samples") -> Samples:
         )
     if array.ndim != 1:
         raise EvalkitError(f"{name} must be one-dimensional, not of shape {array.shape}. Pick one channel.")
-    if np.count_nonzero(np.isfinite(array)) < len(array):
+    if not (math.isfinite(np.vdot(array, array)) or np.isfinite(array).all()):  # The first test is faster.
         first = np.flatnonzero(~np.isfinite(array))[0]
         raise EvalkitError(f"{name} must be finite, but sample {first} is {array[first]}.")
     return array if array.dtype in (np.float32, np.float64) else array.astype(np.float32)

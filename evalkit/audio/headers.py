@@ -43,6 +43,8 @@ class AudioInfo(NamedTuple):
     shorten: bool = False
     media: bool = False
     """True if `read_media` decodes it, and not libsndfile."""
+    pcm16_offset: int | None = None
+    """Where the samples start, if they are plain 16-bit integers with the low byte first."""
 
     @property
     def seconds(self) -> float:
@@ -121,7 +123,8 @@ def _probe_wav(path: Path, file: int, head: bytes, size: int) -> AudioInfo | Non
             if size - position - length > _HEAD_BYTES:
                 _check_trailer(path, file, position + length, size)
             if encoding in _FIXED_WIDTH_WAV and channels and rate and width:
-                return AudioInfo(rate, min(length, size - position) // width, channels)
+                offset = position if (encoding, width) == (1, 2 * channels) else None
+                return AudioInfo(rate, min(length, size - position) // width, channels, pcm16_offset=offset)
             break
         position += length + length % 2
     return None

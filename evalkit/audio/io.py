@@ -32,12 +32,26 @@ def read_audio(
     first, last = locate(path, info, channel, start, end)
     if info.seekable:
         with reading(path):
-            frames, _ = soundfile.read(path, start=first, stop=last, dtype="float32", always_2d=True)
+            frames = _read_frames(path, info, first, last)
         if len(frames) < last - first:
             raise truncated(path, first + len(frames), info.frames, "samples")
     else:
-        frames = decode_whole(path, info)[first:last]
-    return check_samples(frames[:, channel or 0].copy(), f"The audio in {path}"), info.rate
+        frames = decode_whole(path, info)[first:last].copy()
+    samples = np.ascontiguousarray(frames[:, channel or 0])
+    return check_samples(samples, f"The audio in {path}"), info.rate
+
+
+def _read_frames(path: Path, info: AudioInfo, first: int, last: int) -> Frames:
+    if info.pcm16_offset is None:
+        return soundfile.read(path, start=first, stop=last, dtype="float32", always_2d=True)[0]
+    # For a short utterance, opening it in libsndfile takes longer than all its MFCCs.
+    with path.open("rb") as file:
+        file.seek(info.pcm16_offset + 2 * info.channels * first)
+        integers = np.empty((last - first, info.channels), "<i2")
+        count = file.readinto(integers.reshape(-1).data) // (2 * info.channels)
+    frames = integers[:count].astype(np.float32)
+    frames *= 1 / INT16_SCALE
+    return frames
 
 
 def decode_whole(path: Path, info: AudioInfo) -> Frames:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from evalkit.features.spectra import Matrix, count_frames, multiply, power_spectra
+from evalkit.kernels.lanes import LANES, load, log, maximum, store
 from evalkit.samples import Features, Samples
 
 CEPSTRA = 13
@@ -32,7 +34,20 @@ class CepstralTransform:
         """The cepstra of the frames that `power_spectra` takes, frames × cepstra."""
         cepstra = np.empty((count_frames(len(signal), len(window), hop), len(self.basis)), np.float32)
         for frames, powers in power_spectra(signal, window, hop, emphasis=emphasis):
-            bands = multiply(self.bank, np.sqrt(powers, out=powers) if self.magnitude else powers)
-            np.log(np.maximum(bands, self.floor, out=bands), out=bands)
-            cepstra[frames] = multiply(self.basis, bands).T
+            spectra = np.sqrt(powers, out=powers) if self.magnitude else powers
+            _write_cepstra(spectra, self.bank, self.floor, self.basis, cepstra[frames])
         return cepstra
+
+
+@njit(cache=True)
+def _write_cepstra(spectra: Matrix, bank: Matrix, floor: float, basis: Matrix, cepstra: Features) -> None:
+    bands = multiply(bank, spectra).ravel()
+    logarithms = np.ones(len(bands) + LANES, np.float32)
+    for i in range(len(bands)):
+        logarithms[i] = bands[i]
+    for i in range(0, len(bands), LANES):
+        store(logarithms, i, log(maximum(load(logarithms, i), floor)))
+    columns = multiply(basis, logarithms[: len(bands)].reshape(len(bank), len(cepstra)))
+    for frame in range(len(cepstra)):
+        for index in range(len(basis)):
+            cepstra[frame, index] = columns[index, frame]

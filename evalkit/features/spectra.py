@@ -48,7 +48,7 @@ def power_spectra(
     count, bins = count_frames(len(signal), length, hop), size // 2 + 1
     batch = min(_BATCH, padded(count))
     halved = np.zeros(size, np.float32)  # The transform gives twice the spectrum.
-    halved[:length] = window / 2
+    np.multiply(window, 0.5, out=halved[:length])
     segment = np.zeros(batch * hop + size, np.float32)
     scratch, powers = np.zeros((4, LANES * size), np.float32), np.empty(bins * batch, np.float32)
     for first in range(0, count, _BATCH):

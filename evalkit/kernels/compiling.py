@@ -37,7 +37,7 @@ def kernel[F: Callable[..., Any]](function: F, *variant: type) -> F:
     return cast(F, numba.njit(renamed, cache=True, nogil=True, **_OPTIONS))
 
 
-def method(name: str) -> Callable[..., Any]:
+def method(name: str, default: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """A function `call(part, *arguments)` by which compiled code calls a method of a named tuple.
 
     The method is picked at compile time. Unlike a function passed as an argument, this can be cached.
@@ -48,7 +48,7 @@ def method(name: str) -> Callable[..., Any]:
 
     @overload(call, jit_options=_INLINED, strict=False)
     def _pick(part: Any, *arguments: Any) -> Any:
-        return getattr(part.instance_class, name)
+        return getattr(part.instance_class, name, default)
 
     return call
 

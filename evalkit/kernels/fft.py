@@ -24,7 +24,7 @@ class Plan(NamedTuple):
 
 
 def plan(size: int) -> Plan:
-    """For real frames of `size` samples, a power of two."""
+    """For real frames of `size` samples, a power of two from 16."""
     half = size // 2
     order = np.zeros(1, np.intp)
     while len(order) < half:
@@ -33,14 +33,20 @@ def plan(size: int) -> Plan:
 
 
 @inlined
-def turn(source: Floats, start: int, step: int, target: Floats, to: int, target_step: int) -> None:
-    """Copy 8 × 8 values, transposed, between flat arrays whose rows lie `step` and `target_step` apart."""
-    columns = transposed((
+def turned(source: Floats, start: int, step: int) -> tuple[Lanes, ...]:
+    """8 × 8 values, transposed, of a flat array whose rows lie `step` apart."""
+    return transposed((
         load(source, start), load(source, start + step),
         load(source, start + 2 * step), load(source, start + 3 * step),
         load(source, start + 4 * step), load(source, start + 5 * step),
         load(source, start + 6 * step), load(source, start + 7 * step),
     ))  # fmt: skip
+
+
+@inlined
+def turn(source: Floats, start: int, step: int, target: Floats, to: int, target_step: int) -> None:
+    """Store the result of `turned`."""
+    columns = turned(source, start, step)
     for row in range(LANES):
         store(target, to + row * target_step, columns[row])
 
@@ -65,11 +71,67 @@ def _butterfly(a: Complex, b: Complex, twiddle: np.complex64) -> tuple[Complex, 
 
 
 @inlined
-def _complex_fft(work: Floats, twiddles: Twiddles) -> None:
-    """In place, from bit-reversed order. Each pass over memory does two stages."""
+def _sum_and_difference(a: Complex, b: Complex) -> tuple[Complex, Complex]:
+    return (a[0] + b[0], a[1] + b[1]), (a[0] - b[0], a[1] - b[1])
+
+
+@inlined
+def _quarter_butterfly(a: Complex, b: Complex) -> tuple[Complex, Complex]:
+    """`a ∓ i · b`."""
+    return (a[0] + b[1], a[1] - b[0]), (a[0] - b[1], a[1] + b[0])
+
+
+@inlined
+def _windowed(values: Floats, window: Floats | None, i: int) -> Complex:
+    pair = _get(values, i)
+    if window is None:
+        return pair
+    return pair[0] * window[np.uintp(2 * i)], pair[1] * window[np.uintp(2 * i + 1)]
+
+
+@inlined
+def _four_points(values: Floats, window: Floats | None, i: int, step: int) -> tuple[Complex, ...]:
+    a, b = _sum_and_difference(_windowed(values, window, i), _windowed(values, window, i + 2 * step))
+    c, d = _sum_and_difference(_windowed(values, window, i + step), _windowed(values, window, i + 3 * step))
+    a, c = _sum_and_difference(a, c)
+    b, d = _quarter_butterfly(b, d)
+    return a, b, c, d
+
+
+@inlined
+def _first_pass(plan: Plan, values: Floats, window: Floats | None, work: Floats) -> int:
+    """Transforms of 4 or 8 points, whichever leaves a power of four. Returns that number."""
+    n = len(plan.twiddles)
+    if n & 0x55555555:
+        for i in range(0, n, 4):
+            a, b, c, d = _four_points(values, window, plan.bit_reversed[i], n // 4)
+            _put(work, i, a)
+            _put(work, i + 1, b)
+            _put(work, i + 2, c)
+            _put(work, i + 3, d)
+        return 4
+    for i in range(0, n, 8):
+        even = _four_points(values, window, plan.bit_reversed[i], n // 4)
+        odd = _four_points(values, window, plan.bit_reversed[i] + n // 8, n // 4)
+        _put_apart(work, i, _sum_and_difference(even[0], odd[0]))
+        _put_apart(work, i + 1, _butterfly(even[1], odd[1], plan.twiddles[n // 4]))
+        _put_apart(work, i + 2, _quarter_butterfly(even[2], odd[2]))
+        _put_apart(work, i + 3, _butterfly(even[3], odd[3], plan.twiddles[3 * n // 4]))
+    return 8
+
+
+@inlined
+def _put_apart(work: Floats, i: int, pair: tuple[Complex, Complex]) -> None:
+    _put(work, i, pair[0])
+    _put(work, i + 4, pair[1])
+
+
+@inlined
+def _complex_fft(plan: Plan, values: Floats, window: Floats | None, work: Floats) -> None:
+    """Into `work`. The time goes on stores, so each pass over memory does at least two stages."""
+    twiddles, span = plan.twiddles, _first_pass(plan, values, window, work)
     n = len(twiddles)
-    span = 1
-    while 4 * span <= n:
+    while span < n:
         step = n // (2 * span)
         for j in range(span):
             inner, even, odd = twiddles[2 * j * step], twiddles[j * step], twiddles[(j + span) * step]
@@ -85,20 +147,13 @@ def _complex_fft(work: Floats, twiddles: Twiddles) -> None:
                 _put(work, i + 3 * span, d)
                 i += 4 * span
         span *= 4
-    for i in range(n - span):
-        a, b = _butterfly(_get(work, i), _get(work, i + span), twiddles[2 * i])
-        _put(work, i, a)
-        _put(work, i + span, b)
 
 
 @inlined
 def forward(plan: Plan, frames: Floats, window: Floats, work: Floats, real: Floats, imag: Floats) -> None:
     """Twice the spectrum of the windowed frames, from 0 to Nyquist. Sample or bin i starts at 8i."""
     n = len(plan.twiddles)
-    for i in range(n):
-        pair = _get(frames, i)
-        _put(work, plan.bit_reversed[i], (pair[0] * window[2 * i], pair[1] * window[2 * i + 1]))
-    _complex_fft(work, plan.twiddles)
+    _complex_fft(plan, frames, window, work)
     for k in range(n // 2 + 1):
         a, b = _get(work, k), _get(work, (n - k) & (n - 1))
         low, high = _butterfly((a[0] + b[0], a[1] - b[1]), (a[1] + b[1], b[0] - a[0]), plan.twiddles[k])
@@ -109,17 +164,14 @@ def forward(plan: Plan, frames: Floats, window: Floats, work: Floats, real: Floa
 
 
 @inlined
-def inverse(plan: Plan, real: Floats, imag: Floats, window: Floats, work: Floats, frames: Floats) -> None:
-    """The windowed inverse DFT, without its division by the size."""
+def inverse(plan: Plan, real: Floats, imag: Floats, work: Floats, frames: Floats) -> None:
+    """The inverse DFT, without its division by the size."""
     n = len(plan.twiddles)
-    # With real and imaginary parts swapped before and after, the forward transform is the inverse.
+    # With the bins in reverse order, the forward transform is the inverse.
     for k in range(n // 2 + 1):
         a = load(real, LANES * k), load(imag, LANES * k)
         b = load(real, LANES * (n - k)), load(imag, LANES * (n - k))
         low, high = _butterfly((a[1] - b[1], a[0] + b[0]), (a[0] - b[0], 0.0 - a[1] - b[1]), plan.twiddles[k])
-        _put(work, plan.bit_reversed[(n - k) & (n - 1)], (0.0 - high[0], high[1]))
-        _put(work, plan.bit_reversed[k], low)
-    _complex_fft(work, plan.twiddles)
-    for i in range(n):
-        pair = _get(work, i)
-        _put(frames, i, (pair[1] * window[2 * i], pair[0] * window[2 * i + 1]))
+        _put(work, k, (high[1], 0.0 - high[0]))
+        _put(work, (n - k) & (n - 1), (low[1], low[0]))
+    _complex_fft(plan, work, None, frames)

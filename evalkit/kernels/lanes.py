@@ -96,11 +96,13 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return _LANES(mask, a, b), _lowering(ir.IRBuilder.select)
 
 
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
-    return _LANES(a, b), _lowering(
-        lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b)
-    )
+    return _LANES(a, b), _lowering(_larger)
 
 
 @intrinsic
@@ -126,18 +128,26 @@ def absolute(_: Any, x: Any) -> Any:
     return _LANES(x), _lowering(_llvm("fabs"))
 
 
-@intrinsic
-def total(_: Any, x: Any) -> Any:
-    """The sum of the eight values, as a plain number."""
-
+def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     def build(builder: Any, vector: Any) -> Any:
         for distance in (4, 2, 1):
-            vector = builder.fadd(
-                vector, _shuffle(builder, vector, vector, [i ^ distance for i in range(LANES)])
+            vector = combine(
+                builder, vector, _shuffle(builder, vector, vector, [i ^ distance for i in range(LANES)])
             )
         return builder.extract_element(vector, cgutils.int32_t(0))
 
-    return types.float32(x), _lowering(build)
+    return _lowering(build)
+
+
+@intrinsic
+def total(_: Any, x: Any) -> Any:
+    """The sum of the eight values, as a plain number."""
+    return types.float32(x), _reduction(ir.IRBuilder.fadd)
+
+
+@intrinsic
+def greatest(_: Any, x: Any) -> Any:
+    return types.float32(x), _reduction(_larger)
 
 
 @intrinsic
@@ -201,19 +211,26 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, _index_of(array), _LANES), generate
 
 
+_TRANSPOSITION = (
+    (1, ((0, 1), (2, 3), (4, 5), (6, 7)), ((0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15))),
+    (2, ((0, 1), (2, 3), (4, 5), (6, 7)), ((0, 1, 8, 9, 4, 5, 12, 13), (2, 3, 10, 11, 6, 7, 14, 15))),
+    (4, ((0, 4), (1, 5), (2, 6), (3, 7)), ((0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15))),
+)
+"""For each step: how far apart the rows of a pair are, where their shuffles go, and those shuffles."""
+
+
 @intrinsic
 def transposed(_: Any, rows: Any) -> Any:
     """The columns of a tuple of eight lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         tile = list(cgutils.unpack_tuple(builder, values[0]))
-        for size in (1, 2, 4):
-            # Swap the off-diagonal blocks of this size.
-            upper = [LANES + j - size if j & size else j for j in range(LANES)]
-            lower = [j + size for j in upper]
-            for i in (i for i in range(LANES) if not i & size):
-                pair = tile[i], tile[i + size]
-                tile[i], tile[i + size] = _shuffle(builder, *pair, upper), _shuffle(builder, *pair, lower)
+        for size, pairs, orders in _TRANSPOSITION:
+            shuffled = list(tile)
+            for i, targets in zip((i for i in range(LANES) if not i & size), pairs, strict=True):
+                for target, order in zip(targets, orders, strict=True):
+                    shuffled[target] = _shuffle(builder, tile[i], tile[i + size], order)
+            tile = shuffled
         return context.make_tuple(builder, rows, tile)
 
     return rows(rows), generate
@@ -233,21 +250,45 @@ def _two_to_the(_: Any, integer: Any) -> Any:
     return _LANES(integer), _lowering(build)
 
 
+@intrinsic
+def _exponent(_: Any, x: Any) -> Any:
+    """Of the power of two that is nearest in ratio."""
+
+    def build(builder: Any, vector: Any) -> Any:
+        bits = builder.sub(builder.bitcast(vector, _INTEGERS), _INTEGERS([0x3F3504F3] * LANES))  # Of √½.
+        return builder.sitofp(builder.ashr(bits, _INTEGERS([23] * LANES)), _FLOATS)
+
+    return _LANES(x), _lowering(build)
+
+
 @inlined
 def polynomial(x: Lanes, coefficients: Any) -> Lanes:
     """The constant term comes first."""
-    value = lanes(coefficients[-1])
-    for power in range(len(coefficients) - 2, -1, -1):
-        value = fma(value, x, coefficients[power])
-    return value
+    # Even and odd powers apart, since the processor waits on each step of one long chain.
+    last, square = len(coefficients) - 1, x * x
+    high, low = lanes(coefficients[last]), lanes(coefficients[last - 1])
+    for power in range(last - 2, -1, -2):
+        high = fma(high, square, coefficients[power])
+    for power in range(last - 3, -1, -2):
+        low = fma(low, square, coefficients[power])
+    return fma(high, x, low) if last % 2 else fma(low, x, high)
 
 
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(7))
 
 
 @inlined
+def log(x: Lanes) -> Lanes:
+    """For x from 1e-37 to 1e37."""
+    twos = _exponent(x)
+    near_one = x * _two_to_the(0.0 - twos)
+    ratio = (near_one - 1.0) / (near_one + 1.0)
+    return fma(twos, math.log(2), ratio * polynomial(ratio * ratio, (2.0, 2 / 3, 2 / 5, 2 / 7)))
+
+
+@inlined
 def exp_minus(x: Lanes) -> Lanes:
-    """`exp(-x)` for `x ≥ 0`. It levels off at 1e-26, clear of slow subnormal numbers."""
+    """`exp(-x)` for `x ≥ -80`. It levels off at 1e-26, clear of slow subnormal numbers."""
     x = minimum(x, 60.0)
     twos = _nearest_integer(x * (-1 / math.log(2)))
     return polynomial(fma(twos, -math.log(2), x * -1.0), _EXP_SERIES) * _two_to_the(twos)

@@ -1,6 +1,7 @@
 """Check everything that a run needs, before any training starts."""
 
 import contextlib
+import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from evalkit.corpora.records import Corpus
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.enhancers.seen_in_training import speaker_name
 from evalkit.errors import EvalkitError, abridge, unknown_name
-from evalkit.execution.executors import job_count, plan_executor
+from evalkit.execution.executors import LocalExecutor, job_count, plan_executor
 from evalkit.execution.needs import Needs
 from evalkit.execution.plugins.plugin import close_all
 from evalkit.execution.workers import Workers
@@ -26,6 +27,9 @@ from evalkit.storage.output import check_folder
 from evalkit.storage.pruning import using
 from evalkit.sweep.grid import MixedSet, plan_grid
 from evalkit.sweep.systems import Fold, plan_folds, resolve_enhancers
+from evalkit.sweep.task import warm_up
+
+_MOST_EARLY_WORKERS = 4
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,18 @@ def start_workers(
 ) -> contextlib.AbstractContextManager[Workers]:
     config = folds[0].store.config
     return plan_executor(config.executor).start(job_count(config.jobs), needs_of(folds[0], grid))
+
+
+@contextlib.contextmanager
+def early_workers(config: Config) -> Iterator[Workers | None]:
+    """Local ones, which load their libraries while the run is planned. A cluster's need the plan."""
+    if not isinstance(executor := plan_executor(config.executor), LocalExecutor):
+        yield None
+        return
+    with executor.start(job_count(config.jobs)) as workers:
+        for _ in range(min(workers.count, _MOST_EARLY_WORKERS)):
+            workers.submit(pickle.dumps((warm_up, None)))
+        yield workers
 
 
 def needs_of(fold: Fold, grid: Sequence[MixedSet]) -> Needs:

@@ -1,10 +1,12 @@
 """A whole run, from its config to its stored results and their report."""
 
+import contextlib
 import dataclasses
 import logging
 import platform
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalkit import __version__
 from evalkit.config.compose import config_text
@@ -15,8 +17,6 @@ from evalkit.execution.workers import Workers
 from evalkit.logs import logging_to, recording_log
 from evalkit.measures.signal_quality import MEASURES
 from evalkit.progress import Progress, silent
-from evalkit.report.results import RunResults, load_results
-from evalkit.report.write import stage_report
 from evalkit.results.folder import RESULTS, new_folder, publishing_run
 from evalkit.results.records import Failure, Run
 from evalkit.results.store import write_cell, write_run
@@ -27,8 +27,11 @@ from evalkit.storage.stored_work import NotStoredError
 from evalkit.sweep.cells import assemble_cell, finish_cells, hypotheses_of
 from evalkit.sweep.ctm import file_stem, write_ctm
 from evalkit.sweep.examples import Examples, choose_examples
-from evalkit.sweep.plan import Plan, plan_run, session, start_workers
+from evalkit.sweep.plan import Plan, early_workers, plan_run, session, start_workers
 from evalkit.sweep.systems import prepare_folds, prepare_if_stored, recognizer_infos
+
+if TYPE_CHECKING:
+    from evalkit.report.results import RunResults
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +45,15 @@ def run_sweep(config: Config, progress: Progress = silent) -> RunResults:
     """
     if config.search:
         raise EvalkitError("search is for `evalkit tune`. To run these settings without one, add '~search'.")
-    with session(config):
+    with session(config), early_workers(config) as early:
+        from evalkit.report.results import load_results  # Slow, so the workers are started first.
+        from evalkit.report.write import stage_report
+
         with recording_log() as said:
             plan = plan_run(config)
         out = config.out or new_folder(Path.cwd() / "runs", plan.corpus.name)
         with writing_to(out, RESULTS) as folder, logging_to(out / "log.txt", said):
-            with start_workers(plan.folds, plan.grid) as workers:
+            with contextlib.nullcontext(early) if early else start_workers(plan.folds, plan.grid) as workers:
                 prepare_folds(plan.folds, workers.mapper)
                 run = _store_cells(plan, workers, folder.stage, progress)
             write_text(folder.stage / "config.yaml", config_text(config))

@@ -55,7 +55,7 @@ class Prior(Protocol):
 
 class Gain(Protocol):
     def estimate(self, at: Bin, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
-        """The speech spectrum."""
+        """The speech spectrum. A gain with a quicker way to its power also has the method `power`."""
 
 
 class NoPrior(NamedTuple):
@@ -93,6 +93,13 @@ def squared(value: Complex) -> Lanes:
 
 
 _a_priori_snr, _revise, _estimate = method("a_priori_snr"), method("revise"), method("estimate")
+
+
+def _power_of_estimate(gain: Gain, at: Bin, noisy: Complex, xi: Lanes, gamma: Lanes) -> Lanes:
+    return squared(_estimate(gain, at, noisy, xi, gamma))
+
+
+_power = method("power", _power_of_estimate)
 
 
 @functools.cache
@@ -137,8 +144,8 @@ def _recursion(
         for _ in range(iterations):
             for k in range(0, len(scales), LANES):
                 noisy = load(real, (t, k)), load(imag, (t, k))
-                speech = _estimate(gain, (t, k), noisy, load(xis, k), load(gammas, k))
-                store(xis, k, maximum(squared(speech) * load(scales, k), xi_floor))
+                speech_power = _power(gain, (t, k), noisy, load(xis, k), load(gammas, k))
+                store(xis, k, maximum(speech_power * load(scales, k), xi_floor))
         for k in range(0, len(scales), LANES):
             noisy = load(real, (t, k)), load(imag, (t, k))
             speech = _estimate(gain, (t, k), noisy, load(xis, k), load(gammas, k))

@@ -1,5 +1,7 @@
 """The files of an enhancer's trained parts."""
 
+import functools
+import stat
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,6 +14,7 @@ from evalkit.errors import EvalkitError
 from evalkit.storage.files import atomic_path
 
 FORMAT = 1
+_within = functools.lru_cache(Path.joinpath)  # Joining takes a tenth as long as enhancing a second.
 
 
 class ModelKind(NamedTuple):
@@ -20,13 +23,13 @@ class ModelKind(NamedTuple):
 
     def locate(self, model: Path) -> tuple[Path, object]:
         """The file, given itself or its folder, and a value that changes when it is rewritten."""
-        model = model.expanduser()
-        path = model / self.file if model.is_dir() else model
+        path = model.expanduser().absolute()
         try:
-            status = path.stat()
+            if stat.S_ISDIR((status := path.stat()).st_mode):
+                status = (path := _within(path, self.file)).stat()
         except OSError as error:
             raise EvalkitError(f"Cannot read {self.description} at {path}: {error.strerror}.") from None
-        return path.absolute(), (status.st_mtime_ns, status.st_size, status.st_ino)
+        return path, (status.st_mtime_ns, status.st_size, status.st_ino)
 
 
 def write_model(kind: ModelKind, folder: Path, framing: Framing, arrays: Mapping[str, np.ndarray]) -> None:

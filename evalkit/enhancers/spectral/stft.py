@@ -17,14 +17,12 @@ from evalkit.kernels.compiling import inlined, kernel
 from evalkit.kernels.fft import Floats
 from evalkit.kernels.lanes import (
     LANES,
-    absolute,
+    fma,
     lanes,
     load,
     maximum,
     padded,
     store,
-    total,
-    where,
 )
 from evalkit.samples import Samples
 
@@ -109,7 +107,7 @@ class Spectrogram:
         self.spectra = np.empty((3, rows, framing.width), np.float32)
         """The REAL and IMAG parts and the POWER of the block last read."""
         self._segment = np.empty(rows * framing.hop + framing.size, np.float32)
-        self._sums = np.zeros(len(self._segment), np.float32)
+        self._sums = np.empty(len(self._segment), np.float32)
         self._scratch = np.empty(2 * LANES * (framing.size + framing.width) + _CACHE_LINE, np.float32)
         self._start, self._power = -1, self._segment
 
@@ -133,7 +131,7 @@ class Spectrogram:
         """Write the block last read, as modified since, into `output`. Blocks must come in order."""
         framing, frames = self._framing, len(self._power)
         tables = framing.hop, framing.synthesis_window, *framing.plan, self._scratch
-        _synthesise(self.spectra, frames, self._sums, *tables)
+        _synthesise(self.spectra, frames, self._start > 0, self._sums, *tables)
         offset, first, last = self._overlap(self._start, frames * framing.hop)
         output[offset + first : offset + last] = self._sums[first:last]
 
@@ -146,10 +144,10 @@ class Spectrogram:
 
 @inlined
 def _too_loud(segment: Floats) -> bool:
-    loud = lanes(0)
-    for i in range(0, len(segment), LANES):
-        loud = maximum(loud, absolute(load(segment, i)))
-    return total(where(loud > _LOUDEST, 1, 0)) > 0
+    loud = False
+    for i in range(len(segment)):
+        loud |= abs(segment[i]) > np.float32(_LOUDEST)
+    return loud
 
 
 @inlined
@@ -187,11 +185,11 @@ def _analyse(
         fft.forward(plan, columns, window, work, real, imag)
         for k in range(0, width, LANES):
             fft.turn(real, LANES * k, LANES, spectra[REAL, first], k, width)
-            fft.turn(imag, LANES * k, LANES, spectra[IMAG, first], k, width)
-        for t in range(first, first + LANES):
-            for k in range(0, width, LANES):
-                x, y = load(spectra, (REAL, t, k)), load(spectra, (IMAG, t, k))
-                store(spectra, (POWER, t, k), maximum(x * x + y * y, POWER_FLOOR))
+            rows = fft.turned(imag, LANES * k, LANES)
+            for row in range(LANES):
+                x, y = load(spectra, (REAL, first + row, k)), rows[row]
+                store(spectra, (IMAG, first + row, k), y)
+                store(spectra, (POWER, first + row, k), maximum(x * x + y * y, POWER_FLOOR))
     return not _too_loud(segment)
 
 
@@ -199,6 +197,7 @@ def _analyse(
 def _synthesise(
     spectra: Floats,
     frames: int,
+    goes_on: bool,
     sums: Floats,
     hop: int,
     window: Floats,
@@ -210,16 +209,16 @@ def _synthesise(
     size, width = len(window), spectra.shape[2]
     columns, work, real, imag = _divide(scratch, size, width)
     for i in range(0, size, LANES):
-        store(sums, i, load(sums, spectra.shape[1] * hop + i))
+        store(sums, i, load(sums, spectra.shape[1] * hop + i) if goes_on else lanes(0))
     sums[size:] = 0
     for first in range(0, frames, LANES):
         for k in range(0, width, LANES):
             fft.turn(spectra[REAL, first], k, width, real, LANES * k, LANES)
             fft.turn(spectra[IMAG, first], k, width, imag, LANES * k, LANES)
-        fft.inverse(plan, real, imag, window, work, columns)
-        for i in range(0, size, LANES):
-            fft.turn(columns, LANES * i, LANES, work, i, size)
-        for row in range(LANES):
-            at = (first + row) * hop
-            for i in range(0, size, LANES):
-                store(sums, at + i, load(sums, at + i) + load(work, row * size + i))
+        fft.inverse(plan, real, imag, work, columns)
+        # From the end, so that each sample gets its frames in their order.
+        for i in range(size - LANES, -1, -LANES):
+            rows, weight = fft.turned(columns, LANES * i, LANES), load(window, i)
+            for row in range(LANES):
+                at = (first + row) * hop + i
+                store(sums, at, fma(rows[row], weight, load(sums, at)))

@@ -1,6 +1,6 @@
 """Two stages of mel-warped Wiener filtering, from waveform to waveform."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from evalkit.features.afe import wiener
-from evalkit.features.afe.control import detect_speech, factorize_gain
+from evalkit.features.afe.control import detect_speech
 from evalkit.features.afe.layout import STANDARD_RATE, Layout, layout_at
 from evalkit.features.offset import remove_offset
 from evalkit.features.spectra import Matrix, multiply, power_spectra
@@ -54,7 +54,7 @@ class NoiseReduction:
     def denoise(self, samples: Samples, rate: int, observe: GainObserver | None = None) -> Denoised:
         """Run both stages and remove the offset. Zeros follow the signal, so that none of it is lost."""
         layout = layout_at(rate)
-        onset = int(np.argmax(samples != 0)) if len(samples) else 0
+        onset = int(np.argmax(samples != 0)) if len(samples) and not samples[0] else 0
         skipped = onset - onset % layout.block
         length = len(samples) - skipped
         steps = -(-length // layout.block)
@@ -75,51 +75,25 @@ class NoiseReduction:
         self, signal: Matrix, layout: Layout, speech: NDArray[np.bool_], observe: GainObserver | None
     ) -> tuple[Matrix, Matrix]:
         output, speech_sums = np.zeros_like(signal), np.empty(len(speech), np.float32)
-        noise, denoised = _starting_spectra(layout)
-        for steps, powers, means in _analyze(signal, layout):
-            noises = wiener.track_noise_in_pauses(means, speech, steps.start, float(self.noise_update), noise)
-            gains, magnitudes = self._gains(powers, means, noises, denoised)
-            speech_sums[steps] = np.einsum("ij->i", magnitudes)
-            band_gains = multiply(layout.mel_weights, gains)
+        stage, update = self._stage(signal, layout, output), float(self.noise_update)
+        for steps, spectra in power_spectra(signal, layout.window, layout.block):
+            gains = wiener.first_stage(stage, spectra, steps.start, speech, update, speech_sums)
             if observe:
-                observe(gains, band_gains)
-            _apply(band_gains, signal, layout, steps, output)
+                observe(gains, multiply(layout.mel_weights, gains))
         return output, speech_sums
 
     def _second_stage(self, signal: Matrix, layout: Layout, speech_sums: Matrix, output: Matrix) -> Matrix:
-        shares = np.empty_like(speech_sums)
-        noise, denoised = _starting_spectra(layout)
+        stage, shares = self._stage(signal, layout, output), np.empty_like(speech_sums)
         limits = float(self.share_in_speech), float(self.share_in_pauses)
         state = np.array([0.0, self.share_in_pauses])
-        for steps, powers, means in _analyze(signal, layout):
-            noises = wiener.track_noise_always(means, steps.start, noise)
-            gains, _ = self._gains(powers, means, noises, denoised)
-            share = factorize_gain(speech_sums, np.einsum("ij->i", noises), steps.start, *limits, state)
-            shares[steps] = share
-            _apply(1 - share + share * multiply(layout.mel_weights, gains), signal, layout, steps, output)
+        for steps, spectra in power_spectra(signal, layout.window, layout.block):
+            wiener.second_stage(stage, spectra, steps.start, speech_sums, *limits, state, shares)
         return shares
 
-    def _gains(
-        self, powers: Matrix, means: Matrix, noises: Matrix, denoised: Matrix
-    ) -> tuple[Matrix, Matrix]:
-        floor = 10 ** (self.floor_db / 20)
-        gains, magnitudes = wiener.wiener_gains(powers, means, noises, float(self.smoothing), floor, denoised)
-        return np.ascontiguousarray(gains.T), magnitudes
-
-
-def _starting_spectra(layout: Layout) -> tuple[Matrix, Matrix]:
-    """A stage's noise and denoised magnitudes before its first step."""
-    bins = layout.mel_weights.shape[1]
-    return np.full(bins, wiener.LEAST_NOISE), np.zeros(bins, np.float32)
-
-
-def _analyze(signal: Matrix, layout: Layout) -> Iterator[tuple[slice, Matrix, Matrix]]:
-    """Batches of steps, with their power spectra and the two-step means of those."""
-    previous = np.zeros(layout.mel_weights.shape[1], np.float32)
-    for steps, spectra in power_spectra(signal, layout.window, layout.block):
-        yield steps, *wiener.coarse_powers(spectra, previous)
-
-
-def _apply(band_gains: Matrix, signal: Matrix, layout: Layout, steps: slice, output: Matrix) -> None:
-    taps = multiply(layout.inverse_dct, band_gains)
-    wiener.filter_blocks(signal, layout.lead + steps.start * layout.block, layout.block, taps, output)
+    def _stage(self, signal: Matrix, layout: Layout, output: Matrix) -> wiener.Stage:
+        memory = np.zeros((3, layout.mel_weights.shape[1]), np.float32)
+        memory[wiener.NOISE] = wiener.LEAST_NOISE
+        tables = layout.mel_weights, layout.inverse_dct, layout.lead, layout.block
+        return wiener.Stage(
+            signal, output, *tables, float(self.smoothing), 10 ** (self.floor_db / 20), memory
+        )

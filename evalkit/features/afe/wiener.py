@@ -1,14 +1,101 @@
 """The compiled steps of a Wiener stage. Spectra are steps × bins, on the 16-bit integer scale."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from evalkit.features.spectra import Matrix
+from evalkit.features.afe.control import factorize_gain
+from evalkit.features.spectra import Matrix, multiply
+from evalkit.kernels.lanes import LANES, lanes, load, total
 
 LEAST_NOISE = np.float32(np.exp(-10))
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 _kernel = njit(cache=True, error_model="numpy")
+
+
+NOISE, DENOISED, PREVIOUS = range(3)
+
+
+class Stage(NamedTuple):
+    signal: Matrix
+    output: Matrix
+    mel_weights: Matrix
+    inverse_dct: Matrix
+    lead: int
+    block: int
+    smoothing: float
+    floor: float
+    memory: Matrix
+    """Of the last step: the NOISE and DENOISED magnitudes, and the PREVIOUS powers."""
+
+
+@_kernel
+def first_stage(
+    stage: Stage, spectra: Matrix, first: int, speech: NDArray[np.bool_], update: float, speech_sums: Matrix
+) -> Matrix:
+    """Filter the steps from `first` on, and sum their denoised magnitudes. Returns gains, bins × steps."""
+    powers, means = coarse_powers(spectra, stage.memory[PREVIOUS])
+    noises = track_noise_in_pauses(means, speech, first, update, stage.memory[NOISE])
+    gains, magnitudes = wiener_gains(
+        powers, means, noises, stage.smoothing, stage.floor, stage.memory[DENOISED]
+    )
+    speech_sums[first : first + len(means)] = _row_sums(magnitudes)
+    gains = _transposed(gains)
+    _apply(stage, multiply(stage.mel_weights, gains), first)
+    return gains
+
+
+@_kernel
+def second_stage(
+    stage: Stage,
+    spectra: Matrix,
+    first: int,
+    speech_sums: Matrix,
+    in_speech: float,
+    in_pauses: float,
+    state: Matrix,
+    shares: Matrix,
+) -> None:
+    """Filter the steps from `first` on, and write their shares. `state` is that of `factorize_gain`."""
+    powers, means = coarse_powers(spectra, stage.memory[PREVIOUS])
+    noises = track_noise_always(means, first, stage.memory[NOISE])
+    gains, _ = wiener_gains(powers, means, noises, stage.smoothing, stage.floor, stage.memory[DENOISED])
+    share = factorize_gain(speech_sums, _row_sums(noises), first, in_speech, in_pauses, state)
+    shares[first : first + len(share)] = share
+    band_gains = multiply(stage.mel_weights, _transposed(gains))
+    for band in band_gains:
+        for step in range(len(band)):
+            band[step] = _ONE - share[step] + share[step] * band[step]
+    _apply(stage, band_gains, first)
+
+
+@_kernel
+def _apply(stage: Stage, band_gains: Matrix, first: int) -> None:
+    taps = multiply(stage.inverse_dct, band_gains)
+    filter_blocks(stage.signal, stage.lead + first * stage.block, stage.block, taps, stage.output)
+
+
+@_kernel
+def _transposed(matrix: Matrix) -> Matrix:
+    result = np.empty((matrix.shape[1], len(matrix)), np.float32)
+    for row in range(len(matrix)):
+        for column in range(matrix.shape[1]):
+            result[column, row] = matrix[row, column]
+    return result
+
+
+@_kernel
+def _row_sums(matrix: Matrix) -> Matrix:
+    """The rows have whole lanes and one value more."""
+    sums = np.empty(len(matrix), np.float32)
+    for row in range(len(matrix)):
+        partial = lanes(0)
+        for k in range(0, matrix.shape[1] - 1, LANES):
+            partial += load(matrix, (row, k))
+        sums[row] = total(partial) + matrix[row, -1]
+    return sums
 
 
 @_kernel

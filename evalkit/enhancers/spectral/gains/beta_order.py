@@ -15,7 +15,7 @@ from evalkit.enhancers.spectral.stft import Framing
 from evalkit.errors import EvalkitError
 from evalkit.kernels.compiling import kernel
 from evalkit.kernels.fft import Complex, Floats
-from evalkit.kernels.lanes import Lanes, fma, lanes, load, sqrt
+from evalkit.kernels.lanes import LANES, Lanes, fma, lanes, load, sqrt, store
 
 _LARGEST_ORDER = 8.0
 _PIVOT = 3.0
@@ -27,26 +27,36 @@ Order = Annotated[float, Field(ge=1e-6, le=_LARGEST_ORDER)]
 class BetaOrder(NamedTuple):
     beta: Floats
     coefficients: Floats
+    terms: Floats
+    """The polynomial in v for each bin, kept for P3's further passes over a frame."""
+    frames: np.ndarray
+    """The frame that each bin's `terms` are for."""
 
     def estimate(self, at: Bin, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
+        t, k = at
+        if self.frames[k] != t:
+            self.frames[k], order = t, fma(load(self.beta, at), 2 / _LARGEST_ORDER, -1.0)
+            for power in range(_V_TERMS):
+                value = lanes(self.coefficients[power, _ORDER_TERMS - 1])
+                for term in range(_ORDER_TERMS - 2, -1, -1):
+                    value = fma(value, order, self.coefficients[power, term])
+                store(self.terms, _V_TERMS * k + LANES * power, value)
         wiener = xi / (1.0 + xi)
         v = wiener * gamma
-        u, order = (v - _PIVOT) / (v + _PIVOT), fma(load(self.beta, at), 2 / _LARGEST_ORDER, -1.0)
+        u = (v - _PIVOT) / (v + _PIVOT)
         # Two independent chains of multiplications run side by side.
         even = odd = lanes(0)
         for power in range(_V_TERMS - 2, -1, -2):
-            even_term = odd_term = lanes(0)
-            for term in range(_ORDER_TERMS - 1, -1, -1):
-                even_term = fma(even_term, order, self.coefficients[power, term])
-                odd_term = fma(odd_term, order, self.coefficients[power + 1, term])
-            even, odd = fma(even, u * u, even_term), fma(odd, u * u, odd_term)
+            even = fma(even, u * u, load(self.terms, _V_TERMS * k + LANES * power))
+            odd = fma(odd, u * u, load(self.terms, _V_TERMS * k + LANES * (power + 1)))
         ratio = fma(odd, u, even)
         return scaled(noisy, sqrt(wiener * (wiener + 1.0 / gamma) * ratio))
 
 
 def beta_order(beta: Floats) -> BetaOrder:
     """The gain for an order β in each frame and bin."""
-    return BetaOrder(beta, _coefficients())
+    width = beta.shape[1]
+    return BetaOrder(beta, _coefficients(), np.empty(_V_TERMS * width, np.float32), np.full(width, -1))
 
 
 @dataclass(frozen=True)
@@ -72,7 +82,7 @@ class MaskingBeta:
     def gain(self, power: Floats, noise: Floats, framing: Framing) -> BetaOrder:
         bands = critical_bands(framing, self.spreading)
         speech = np.maximum(power - noise, noise * power_ratio(self.speech_floor_db))
-        threshold = masking_threshold(speech, bands)
+        threshold = np.ascontiguousarray(masking_threshold(speech, bands))
         if self.normalize == "db":
             threshold = np.log(threshold)
         beta = np.empty(power.shape, np.float32)

@@ -11,7 +11,7 @@ _NO_EXCESS_BEYOND = 32.0
 
 
 @inlined
-def squared_lsa_gain(xi: Lanes, gamma: Lanes) -> Lanes:
+def squared_gain(xi: Lanes, gamma: Lanes) -> Lanes:
     wiener = xi / (1.0 + xi)
     v, c = minimum(wiener * gamma, _NO_EXCESS_BEYOND), _EXCESS
     # Estrin's scheme: this is the hottest loop, and the CPU waits on each step of Horner's.
@@ -23,4 +23,4 @@ def squared_lsa_gain(xi: Lanes, gamma: Lanes) -> Lanes:
 @inlined
 def gain(xi: float, gamma: float) -> float:
     """ξ/(1 + ξ) · exp(E₁(v)/2), with v = γξ/(1 + ξ): You and Ma's (4)."""
-    return sqrt(squared_lsa_gain(xi, gamma))
+    return sqrt(squared_gain(xi, gamma))

@@ -9,8 +9,8 @@ import numpy as np
 from evalkit.enhancers.spectral.stft import Framing
 from evalkit.errors import EvalkitError
 from evalkit.kernels.compiling import inlined, kernel
-from evalkit.kernels.fft import Floats
-from evalkit.kernels.lanes import LANES
+from evalkit.kernels.fft import Floats, turn
+from evalkit.kernels.lanes import LANES, Lanes, exp_minus, fma, lanes, load, log, maximum, minimum, store
 
 Spreading = Literal["upward", "symmetric"]
 
@@ -43,6 +43,7 @@ _HEARING_DB = (
     15.5,
 )
 _PURE_TONE_FLATNESS_DB = -60
+_LEAST_POWER, _NEGLIGIBLE = 1e-36, 1e-15
 
 
 class Bands(NamedTuple):
@@ -68,6 +69,7 @@ def critical_bands(framing: Framing, spreading: Spreading) -> Bands:
     distance = numbers[:, None] - numbers
     shifted = (distance if spreading == "upward" else np.abs(distance)) + 0.474
     spread = 10 ** ((15.81 + 7.5 * shifted - 17.5 * np.hypot(1, shifted)) / 10)
+    spread[spread < _NEGLIGIBLE] = 0  # Or products would be subnormal, which is slow.
     hearing = 10 ** (np.array(_HEARING_DB)[numbers] / 10) / (65535.0**2 * framing.size)
     return Bands(
         numbers + 1,
@@ -80,39 +82,40 @@ def critical_bands(framing: Framing, spreading: Spreading) -> Bands:
 
 def masking_threshold(speech: Floats, bands: Bands) -> np.ndarray:
     """Frames × bands, from a positive speech power of frames × bins."""
-    threshold = np.empty((len(speech), len(bands.numbers)))
-    _write_threshold(speech, bands, np.empty(len(bands.numbers)), threshold)
-    return threshold
+    if spare := -len(speech) % LANES:
+        speech = np.concatenate([speech, speech[:1].repeat(spare, axis=0)])
+    threshold = np.empty((len(bands.numbers), len(speech)), np.float32)
+    _write_threshold(speech, bands, np.empty((2, LANES * speech.shape[1]), np.float32), threshold)
+    return threshold.T[: len(speech) - spare]
 
 
 @inlined
-def _tonality(speech: Floats) -> float:
-    power = log_power = 0.0
-    for first in range(0, len(speech), LANES):
-        # A product of so few powers fits float64, and saves most of the logarithms.
-        product = 1.0
-        for value in speech[first : first + LANES]:
-            product *= value
-            power += value
-        log_power += math.log(product)
-    flatness_db = 10 / math.log(10) * (log_power / len(speech) - math.log(power / len(speech)))
-    return min(1.0, flatness_db / _PURE_TONE_FLATNESS_DB)
+def _tonality(columns: Floats, bins: int) -> Lanes:
+    power = log_power = lanes(0)
+    for k in range(bins):
+        power += load(columns, LANES * k)
+        log_power += log(maximum(load(columns, LANES * k), _LEAST_POWER))
+    flatness_db = (log_power / bins - log(maximum(power / bins, _LEAST_POWER))) * (10 / math.log(10))
+    return minimum(flatness_db / _PURE_TONE_FLATNESS_DB, 1.0)
 
 
 @kernel
-def _write_threshold(speech: Floats, bands: Bands, energies: np.ndarray, threshold: np.ndarray) -> None:
-    for t in range(len(speech)):
-        for i in range(len(energies)):
-            energy = 0.0
-            for value in speech[t, bands.limits[i] : bands.limits[i + 1]]:
-                energy += value
-            energies[i] = energy
-        tonality = _tonality(speech[t, : bands.limits[-1]])
-        for i in range(len(energies)):
-            spread = 0.0
-            for j in range(len(energies)):
-                spread += bands.spreading[i, j] * energies[j]
-            offset_db = tonality * (14.5 + bands.numbers[i]) + 5.5 * (1 - tonality)
-            threshold[t, i] = max(
-                spread * math.exp(offset_db * (-math.log(10) / 10)), bands.hearing_threshold[i]
-            )
+def _write_threshold(speech: Floats, bands: Bands, scratch: Floats, threshold: Floats) -> None:
+    """Eight frames at once, into bands × frames."""
+    columns, energies, width = scratch[0], scratch[1], speech.shape[1]
+    for t in range(0, len(speech), LANES):
+        for k in range(0, width, LANES):
+            turn(speech[t], k, width, columns, LANES * k, LANES)
+        for i in range(len(threshold)):
+            energy = lanes(0)
+            for k in range(bands.limits[i], bands.limits[i + 1]):
+                energy += load(columns, LANES * k)
+            store(energies, LANES * i, energy)
+        tonality = _tonality(columns, bands.limits[-1])
+        for i in range(len(threshold)):
+            spread = lanes(0)
+            for j in range(len(threshold)):
+                spread = fma(load(energies, LANES * j), bands.spreading[i, j], spread)
+            offset_db = fma(tonality, 9.0 + bands.numbers[i], 5.5)
+            masked = spread * exp_minus(offset_db * (math.log(10) / 10))
+            store(threshold, (i, t), maximum(masked, bands.hearing_threshold[i]))

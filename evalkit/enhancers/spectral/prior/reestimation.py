@@ -1,7 +1,6 @@
 """Raise the a priori SNR of weak mel bands to what the prior expects: Breithaupt and Martin's (4)–(10)."""
 
 import functools
-import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,21 +11,38 @@ from evalkit.enhancers.spectral.ranges import power_ratio
 from evalkit.enhancers.spectral.stft import Framing
 from evalkit.kernels.compiling import inlined
 from evalkit.kernels.fft import Floats
-from evalkit.kernels.lanes import LANES, exp_minus, fma, lanes, load, padded, store, total
+from evalkit.kernels.lanes import (
+    LANES,
+    exp_minus,
+    fma,
+    greatest,
+    lanes,
+    load,
+    log,
+    maximum,
+    padded,
+    store,
+    total,
+    where,
+)
 
+_LEAST_POWER, _NEGLIGIBLE = 1e-36, 1e-20
 _NEVER = -1e30
 """The log weight of the components that only fill the last lanes."""
 
 
 class _Tables(NamedTuple):
-    """Rows are features. They run over the bins in the first two, and over the components in the rest."""
+    """Rows are features, and run over the bins in the first two and over the components in the next two."""
 
     weights: Floats
     spreading: Floats
     means: Floats
     half_precisions: Floats
     mel_powers: Floats
+    """Components × features."""
     log_peaks: Floats
+    spans: np.ndarray
+    """For each feature, the lanes of bins that have any weight."""
 
 
 class GmmPrior(NamedTuple):
@@ -34,20 +50,25 @@ class GmmPrior(NamedTuple):
     threshold: float
     speech: Floats
     features: Floats
+    """Three rows: the powers, their logarithms, and the powers that the prior expects."""
     posteriors: Floats
 
     def revise(self, xi: Floats, scale: Floats) -> None:
         tables, width = self.tables, len(xi)
         for k in range(0, width, LANES):
             store(self.speech, k, load(xi, k) / load(scale, k))
+        powers, logarithms, expected = self.features[0], self.features[1], self.features[2]
         for m in range(MEL_BANDS + 1):
-            self.features[m] = _dot(tables.weights[m], self.speech)
-        evidence = _weigh_components(tables, self.features, self.posteriors)
+            powers[m] = _feature(tables, m, self.speech)
+        for m in range(0, len(powers), LANES):
+            store(logarithms, m, log(maximum(load(powers, m), _LEAST_POWER)))
+        _weigh_components(tables, logarithms, self.posteriors)
+        _expect(tables.mel_powers, self.posteriors, expected)
         self.speech[:] = 0
         for m in range(MEL_BANDS):
-            shortfall = _dot(tables.mel_powers[m], self.posteriors) / evidence - self.features[m]
-            if shortfall > 0 and _dot(tables.weights[m], xi) < self.threshold:
-                for k in range(0, width, LANES):
+            shortfall = expected[m] - powers[m]
+            if shortfall > 0 and _feature(tables, m, xi) < self.threshold:
+                for k in range(tables.spans[m, 0], tables.spans[m, 1], LANES):
                     store(
                         self.speech, k, fma(load(tables.spreading, (m, k)), shortfall, load(self.speech, k))
                     )
@@ -58,7 +79,9 @@ class GmmPrior(NamedTuple):
 def gmm_prior(model: Path, framing: Framing, threshold_db: float, *, keep_level: bool) -> GmmPrior:
     """With `keep_level`, (9) is a weighted mean of the bands' corrections, not the printed weighted sum."""
     tables = _tables(*PRIOR.locate(model), framing, keep_level)
-    scratch = (np.empty(size, np.float32) for size in (framing.width, MEL_BANDS + 1, len(tables.log_peaks)))
+    scratch = (
+        np.empty(size, np.float32) for size in (framing.width, (3, MEL_BANDS + 1), len(tables.log_peaks))
+    )
     return GmmPrior(tables, power_ratio(threshold_db), *scratch)
 
 
@@ -72,8 +95,9 @@ def _tables(path: Path, version: object, framing: Framing, keep_level: bool) -> 
         cover = spreading.sum(axis=0)
         spreading = spreading / np.where(cover > 0, cover, 1)
     means = mixture.means.T
-    rows = weights, spreading, means, 0.5 / mixture.variances.T, np.exp(means[:MEL_BANDS])
-    return _Tables._make([*map(_in_lanes, rows), _in_lanes(mixture.log_peaks(), _NEVER)])
+    rows = weights, spreading, means, 0.5 / mixture.variances.T, np.exp(means[:MEL_BANDS]).T
+    spans = np.array([(used[0] // LANES * LANES, used[-1] + 1) for used in map(np.flatnonzero, weights)])
+    return _Tables._make([*map(_in_lanes, rows), _in_lanes(mixture.log_peaks(), _NEVER), spans])
 
 
 def _in_lanes(values: np.ndarray, filling: float = 0.0) -> Floats:
@@ -84,30 +108,41 @@ def _in_lanes(values: np.ndarray, filling: float = 0.0) -> Floats:
 
 
 @inlined
-def _dot(a: Floats, b: Floats) -> float:
+def _feature(tables: _Tables, m: int, spectrum: Floats) -> float:
     sums = lanes(0)
-    for i in range(0, len(a), LANES):
-        sums = fma(load(a, i), load(b, i), sums)
+    for k in range(tables.spans[m, 0], tables.spans[m, 1], LANES):
+        sums = fma(load(tables.weights, (m, k)), load(spectrum, k), sums)
     return total(sums)
 
 
 @inlined
-def _weigh_components(tables: _Tables, powers: Floats, posteriors: Floats) -> float:
-    """Write the posteriors of (6) before their normalisation, and return their sum."""
-    count = len(posteriors)
-    for n in range(0, count, LANES):
-        store(posteriors, n, load(tables.log_peaks, n))
-    for m in range(len(powers)):
-        feature = math.log(powers[m])
-        for n in range(0, count, LANES):
-            distance = load(tables.means, (m, n)) - feature
-            penalty = distance * distance * load(tables.half_precisions, (m, n))
-            store(posteriors, n, load(posteriors, n) - penalty)
-    best = posteriors[0]
-    for score in posteriors:
-        best = max(best, score)
-    evidence = lanes(0)
-    for n in range(0, count, LANES):
+def _weigh_components(tables: _Tables, features: Floats, posteriors: Floats) -> None:
+    """Write the posteriors of (6)."""
+    peaks = lanes(-np.inf)
+    for n in range(0, len(posteriors), LANES):
+        penalty = lanes(0)
+        for m in range(MEL_BANDS + 1):
+            distance = load(tables.means, (m, n)) - features[m]
+            penalty = fma(distance * distance, load(tables.half_precisions, (m, n)), penalty)
+        score = load(tables.log_peaks, n) - penalty
+        store(posteriors, n, score)
+        peaks = maximum(peaks, score)
+    best, evidence = greatest(peaks), lanes(0)
+    for n in range(0, len(posteriors), LANES):
         store(posteriors, n, exp_minus(best - load(posteriors, n)))
         evidence += load(posteriors, n)
-    return total(evidence)
+    share = 1 / total(evidence)
+    for n in range(0, len(posteriors), LANES):
+        store(posteriors, n, where(load(posteriors, n) > _NEGLIGIBLE, load(posteriors, n) * share, 0.0))
+
+
+@inlined
+def _expect(mel_powers: Floats, posteriors: Floats, expected: Floats) -> None:
+    low = middle = high = lanes(0)
+    for n in range(len(mel_powers)):
+        low = fma(load(mel_powers, (n, 0)), posteriors[n], low)
+        middle = fma(load(mel_powers, (n, LANES)), posteriors[n], middle)
+        high = fma(load(mel_powers, (n, 2 * LANES)), posteriors[n], high)
+    store(expected, 0, low)
+    store(expected, LANES, middle)
+    store(expected, 2 * LANES, high)

@@ -12,14 +12,28 @@ from evalkit.enhancers.spectral.estimator import Bin
 from evalkit.enhancers.spectral.ranges import Decibels, Smoothing, power_ratio
 from evalkit.enhancers.spectral.stft import Framing
 from evalkit.errors import EvalkitError
+from evalkit.kernels import fft
 from evalkit.kernels.compiling import inlined, kernel
 from evalkit.kernels.fft import Floats
-from evalkit.kernels.lanes import Lanes, load, minimum
+from evalkit.kernels.lanes import (
+    LANES,
+    Lanes,
+    exp_minus,
+    fma,
+    lanes,
+    load,
+    log,
+    maximum,
+    minimum,
+    padded,
+    store,
+    where,
+)
 
 Pitch = Annotated[float, Field(ge=30, le=1000)]
 
 _LARGEST_XI = 1e30
-_LARGEST_LOG_POWER = 60.0
+_LEAST_POWER, _LARGEST_LOG_POWER = 1e-36, 60.0
 
 
 @dataclass(frozen=True)
@@ -42,8 +56,10 @@ class Cep:
 
 
 class _Design(NamedTuple):
-    resting: np.ndarray
-    peak_filter: np.ndarray
+    resting: Floats
+    peak_filter: Floats
+    window: Floats
+    """Halves, since the transform doubles."""
     first_pitch: int
     last_pitch: int
     pitch_reach: int
@@ -67,26 +83,24 @@ class CepstralSmoother:
         self._settings, self._framing = settings, framing
         self._design = _design(settings, framing)
         self._factors = self._design.resting.copy()
-        self._average: np.ndarray | None = None
+        self._average = np.full(framing.width, np.nan, np.float32)
+        self._scratch = np.zeros((4, LANES * (framing.size + LANES)), np.float32)
 
     def __call__(self, power: Floats, noise: Floats) -> Smoothed:
-        from scipy.fft import dct
-
-        bins = self._framing.bins
-        speech = np.maximum(power - noise, noise * power_ratio(self._settings.speech_floor_db))
-        # The DFT of a mirrored real sequence is a DCT of type 1.
-        cepstra = dct(np.log(speech)[:, :bins], type=1, norm="forward")
-        if self._average is None:
-            self._average = cepstra[0].astype(np.float64)
-        pitch, factors = np.empty(len(power), np.intp), np.empty((len(power), bins))
-        _smooth(cepstra, self._design, self._factors, self._average, pitch, factors)
-        if self._settings.bias == "adaptive":
-            log_bias = _adaptive_log_bias(factors, self._framing)
+        settings, framing, frames = self._settings, self._framing, len(power)
+        cepstra, factors = np.empty((2, padded(frames), framing.width), np.float32)
+        pitch, transform = (
+            np.empty(padded(frames), np.float32),
+            (self._design.window, framing.plan, self._scratch),
+        )
+        _to_cepstra(power, noise, power_ratio(settings.speech_floor_db), *transform, cepstra)
+        _smooth(cepstra, frames, self._design, self._scratch, self._factors, self._average, pitch, factors)
+        if settings.bias == "adaptive":
+            log_bias = _adaptive_log_bias(factors[:frames, : framing.bins].astype(float), framing)
         else:
-            log_bias = np.full(len(power), np.euler_gamma / 2)
-        cepstra[:, 0] += log_bias
-        speech[:, :bins] = np.exp(np.minimum(dct(cepstra, type=1), _LARGEST_LOG_POWER))
-        return Smoothed(speech, pitch, np.exp(log_bias))
+            log_bias = np.full(frames, np.euler_gamma / 2)
+        _to_powers(cepstra, log_bias, *transform)
+        return Smoothed(cepstra[:frames], pitch[:frames].astype(np.intp), np.exp(log_bias))
 
 
 class KnownSpeech(NamedTuple):
@@ -101,7 +115,7 @@ class KnownSpeech(NamedTuple):
 @functools.lru_cache(maxsize=32)
 def _design(settings: Cep, framing: Framing) -> _Design:
     rate = framing.rate
-    resting = np.full(framing.bins, float(settings.detail_smoothing))
+    resting = np.full(framing.width, float(settings.detail_smoothing))
     resting[: int(rate / 800 + 0.5)] = settings.envelope_smoothing[1]
     resting[: int(rate / 8000 + 0.5) + 1] = settings.envelope_smoothing[0]
     hamming = np.hamming(rate // 2000)
@@ -111,8 +125,9 @@ def _design(settings: Cep, framing: Framing) -> _Design:
     if first > last:
         raise EvalkitError(f"the frames are too short to show a pitch of {settings.pitch_hz[1]:g} Hz to CEP.")
     return _Design(
-        resting=np.array([framing.per_hop(factor) for factor in resting]),
-        peak_filter=np.convolve(hamming, hamming) / hamming.sum() ** 2,
+        resting=np.array([framing.per_hop(factor) for factor in resting], np.float32),
+        peak_filter=(np.convolve(hamming, hamming) / hamming.sum() ** 2).astype(np.float32),
+        window=np.full(framing.size, 0.5, np.float32),
         first_pitch=first,
         last_pitch=last,
         pitch_reach=reach,
@@ -123,40 +138,96 @@ def _design(settings: Cep, framing: Framing) -> _Design:
 
 
 @inlined
-def _pitch(cepstrum: Floats, design: _Design) -> int:
-    if cepstrum[1] <= 0:
-        return 0
-    nyquist, middle = len(cepstrum) - 1, len(design.peak_filter) // 2
-    pitch, peak = 0, design.voicing_threshold
+def _mirrored_dft(rows: Floats, window: Floats, plan: fft.Plan, scratch: Floats) -> None:
+    """In place, for the first eight rows. The DFT of an even sequence is real and even."""
+    columns, real, width, size = scratch[0], scratch[2], rows.shape[1], len(window)
+    for k in range(0, width, LANES):
+        fft.turn(rows[0], k, width, columns, LANES * k, LANES)
+    for k in range(1, size // 2):
+        store(columns, LANES * (size - k), load(columns, LANES * k))
+    fft.forward(plan, columns, window, scratch[1], real, scratch[3])
+    for k in range(0, width, LANES):
+        fft.turn(real, LANES * k, LANES, rows[0], k, width)
+
+
+@kernel
+def _to_cepstra(
+    power: Floats,
+    noise: Floats,
+    floor: float,
+    window: Floats,
+    plan: fft.Plan,
+    scratch: Floats,
+    cepstra: Floats,
+) -> None:
+    for t in range(len(cepstra)):
+        frame = min(t, len(power) - 1)
+        for k in range(0, power.shape[1], LANES):
+            heard, unwanted = load(power, (frame, k)), load(noise, (frame, k))
+            speech = maximum(maximum(heard - unwanted, unwanted * floor), _LEAST_POWER)
+            store(cepstra, (t, k), log(speech) * (1 / len(window)))
+        if t % LANES == LANES - 1:
+            _mirrored_dft(cepstra[t + 1 - LANES :], window, plan, scratch)
+
+
+@kernel
+def _to_powers(cepstra: Floats, log_bias: Doubles, window: Floats, plan: fft.Plan, scratch: Floats) -> None:
+    """In place."""
+    for t in range(len(log_bias)):
+        cepstra[t, 0] += log_bias[t]
+    for t in range(len(cepstra)):
+        if t % LANES == 0:
+            _mirrored_dft(cepstra[t:], window, plan, scratch)
+        for k in range(0, cepstra.shape[1], LANES):
+            store(cepstra, (t, k), exp_minus(0.0 - minimum(load(cepstra, (t, k)), _LARGEST_LOG_POWER)))
+
+
+@inlined
+def _pitches(cepstra: Floats, design: _Design, columns: Floats) -> Lanes:
+    """Of the first eight rows."""
+    width, nyquist, middle = cepstra.shape[1], len(design.window) // 2, len(design.peak_filter) // 2
+    for k in range(0, width, LANES):
+        fft.turn(cepstra[0], k, width, columns, LANES * k, LANES)
+    pitch, peak = lanes(0), lanes(design.voicing_threshold)
     for q in range(design.first_pitch, design.last_pitch + 1):
-        value = 0.0
+        value = lanes(0)
         for i in range(len(design.peak_filter)):
-            value += design.peak_filter[i] * cepstrum[nyquist - abs(nyquist - abs(q + i - middle))]
-        if value > peak:
-            pitch, peak = q, value
-    return pitch
+            near = nyquist - abs(nyquist - abs(q + i - middle))
+            value = fma(load(columns, LANES * near), design.peak_filter[i], value)
+        pitch, peak = where(value > peak, q, pitch), maximum(value, peak)
+    return where(load(columns, LANES) > 0.0, pitch, 0.0)
 
 
 @kernel
 def _smooth(
     cepstra: Floats,
+    frames: int,
     design: _Design,
-    factors: np.ndarray,
-    average: np.ndarray,
-    pitch: np.ndarray,
-    used: np.ndarray,
+    scratch: Floats,
+    factors: Floats,
+    average: Floats,
+    pitch: Floats,
+    used: Floats,
 ) -> None:
-    for t in range(len(cepstra)):
-        pitch[t] = _pitch(cepstra[t], design)
-        for q in range(len(factors)):
-            factors[q] = design.relaxation * factors[q] + (1 - design.relaxation) * design.resting[q]
+    """`average` starts as NaN."""
+    for q in range(len(average)):
+        if np.isnan(average[q]):
+            average[q] = cepstra[0, q]
+    for t in range(frames):
+        if t % LANES == 0:
+            store(pitch, t, _pitches(cepstra[t:], design, scratch[0]))
+        for q in range(0, len(factors), LANES):
+            rest = load(design.resting, q)
+            store(factors, q, fma(load(factors, q) - rest, design.relaxation, rest))
         if pitch[t]:
-            factors[pitch[t] - design.pitch_reach : pitch[t] + design.pitch_reach + 1] = (
-                design.pitch_smoothing
-            )
-        for q in range(len(factors)):
-            average[q] = factors[q] * average[q] + (1 - factors[q]) * cepstra[t, q]
-            cepstra[t, q], used[t, q] = average[q], factors[q]
+            for q in range(int(pitch[t]) - design.pitch_reach, int(pitch[t]) + design.pitch_reach + 1):
+                factors[q] = design.pitch_smoothing
+        for q in range(0, len(factors), LANES):
+            factor, new = load(factors, q), load(cepstra, (t, q))
+            smoothed = fma(load(average, q) - new, factor, new)
+            store(average, q, smoothed)
+            store(cepstra, (t, q), smoothed)
+            store(used, (t, q), factor)
 
 
 def _adaptive_log_bias(factors: np.ndarray, framing: Framing) -> Doubles:

@@ -45,6 +45,8 @@ class CausalTracker(abc.ABC):
 
 
 def opening_mean(periodograms: Floats) -> Floats:
+    if len(periodograms) == 1:
+        return periodograms[0].copy()
     mean = np.empty(periodograms.shape[1], np.float32)
     _average(periodograms, min(len(periodograms), _OPENING_FRAMES), mean)
     return mean

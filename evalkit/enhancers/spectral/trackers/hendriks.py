@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from evalkit.enhancers.spectral.gains.lsa import squared_lsa_gain
+from evalkit.enhancers.spectral.gains.lsa import squared_gain
 from evalkit.enhancers.spectral.ranges import Smoothing
 from evalkit.enhancers.spectral.stft import Framing
 from evalkit.enhancers.spectral.trackers.base import CausalTracker, Update, opening_mean
@@ -69,6 +69,6 @@ def _update(
             for past in range(len(recent)):
                 lowest = minimum(lowest, load(recent, (past, k)))
             n = maximum(updated_noise(y, n, _a_priori_snr(y, n, s, weight), smoothing), lowest)
-            store(speech, k, squared_lsa_gain(_a_priori_snr(y, n, s, weight), y / n) * y)
+            store(speech, k, squared_gain(_a_priori_snr(y, n, s, weight), y / n) * y)
             store(estimate, k, n)
             store(noise, (t, k), n)

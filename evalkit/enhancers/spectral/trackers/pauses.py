@@ -9,6 +9,7 @@ from evalkit.enhancers.spectral.stft import Framing
 from evalkit.enhancers.spectral.trackers.base import CausalTracker, Update, opening_mean
 from evalkit.kernels.compiling import kernel
 from evalkit.kernels.fft import Floats
+from evalkit.kernels.lanes import LANES, fma, lanes, load, store, total
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Pauses(CausalTracker):
 
     def start(self, opening: Floats, framing: Framing) -> Update:
         # The estimate, the average of all frames, and that average at its quietest in the present wait.
-        state = np.tile(opening_mean(opening).astype(np.float64), (3, 1))
+        state = opening_mean(opening)[np.newaxis].repeat(3, axis=0)
         wait = np.array([0.0, np.inf])
         smoothing, threshold = framing.per_hop(self.smoothing), power_ratio(self.threshold_db)
         patience = framing.frames_in(self.patience_seconds)
@@ -34,7 +35,7 @@ class Pauses(CausalTracker):
 def _update(
     power: Floats,
     noise: Floats,
-    state: np.ndarray,
+    state: Floats,
     wait: np.ndarray,
     bins: int,
     smoothing: float,
@@ -44,24 +45,28 @@ def _update(
     estimate, average, quietest = state[0], state[1], state[2]
     waited, least_energy = wait[0], wait[1]
     for t in range(len(power)):
-        gamma = energy = 0.0
-        for k in range(bins):
-            average[k] = smoothing * average[k] + (1 - smoothing) * power[t, k]
-            gamma += power[t, k] / estimate[k]
-            energy += average[k]
+        gammas = energies = lanes(0)
+        for k in range(0, len(estimate), LANES):
+            heard = load(power, (t, k))
+            store(average, k, fma(load(average, k), smoothing, heard * (1 - smoothing)))
+            if k + LANES <= bins:
+                gammas, energies = gammas + heard / load(estimate, k), energies + load(average, k)
+        nyquist = bins - 1
+        gamma = total(gammas) + power[t, nyquist] / estimate[nyquist]
+        energy = total(energies) + average[nyquist]
         pause = gamma < threshold * bins
         waited += 1
         # Early in the wait, the average still remembers the old noise.
         if 2 * waited <= patience:
             energy = np.inf
-        for k in range(len(estimate)):
+        for k in range(0, len(estimate), LANES):
             if energy < least_energy:
-                quietest[k] = average[k]
+                store(quietest, k, load(average, k))
             if pause:
-                estimate[k] = smoothing * estimate[k] + (1 - smoothing) * power[t, k]
+                store(estimate, k, fma(load(estimate, k), smoothing, load(power, (t, k)) * (1 - smoothing)))
             elif waited >= patience:
-                estimate[k] = quietest[k]
-            noise[t, k] = estimate[k]
+                store(estimate, k, load(quietest, k))
+            store(noise, (t, k), load(estimate, k))
         least_energy = min(least_energy, energy)
         if pause or waited >= patience:
             waited, least_energy = 0.0, np.inf
