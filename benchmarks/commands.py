@@ -126,8 +126,9 @@ def many(an4: str, work: Path) -> Iterator[tuple[str, str]]:
     soundfile.write(work / "short.wav", audio.load(8000)[4000:8800], 8000)
     rows = pd.DataFrame({"id": [f"u{n}" for n in range(100_000)], "audio": "short.wav", "text": "yes"})
     rows.to_csv(work / "many.csv", index=False)
-    own = f"corpus=manifest corpus.root=many.csv noises=[f16] snrs=[10] enhancers=[noisy] {(cache := without_cells(work))}"
-    yield "100,000 utterances", f"run {an4} {own} recognizers=[]"
+    own = "corpus=manifest corpus.root=many.csv noises=[f16] snrs=[10] enhancers=[noisy]"
+    cache = without_cells(work)
+    yield "100,000 utterances", f"run {an4} {own} {cache} recognizers=[]"
     files = Path(cache.removeprefix("cache=")).glob("cells/*/*")
     print(f"Their cache takes {sum(path.stat().st_blocks for path in files) * 512 / 1e6:.0f} MB.")
 

@@ -30,6 +30,8 @@ from evalkit.storage.spool import Lazy, spooled
 from evalkit.storage.stored_work import NotStoredError, StoredWork, code_digest
 from evalkit.sweep.grid import MixedSet
 
+_LONGEST_EXAMPLE_SECONDS = 120
+"""A longer one would not fit the page."""
 _FEATURE_CODE = ("evalkit.features", "evalkit.kernels")
 
 
@@ -158,7 +160,8 @@ class _Work:
         digests = {unit: self._digests(unit) for unit in self.scored}
         rows = {id: Row(*fields) for each in digests.values() for id, fields in each.rows.items()}
         for id in rows.keys() & self.task.examples:
-            rows[id].audio = self.mixtures[id], self.outputs[id].samples
+            if len(self.outputs[id].samples) <= _LONGEST_EXAMPLE_SECONDS * self.rate:
+                rows[id].audio = self.mixtures[id], self.outputs[id].samples
         for each in digests.values() if self.enhancer.gives_audio else ():
             self._measure(each, rows)
         self._recognize(digests, rows)

@@ -40,9 +40,11 @@ def _sizes(hours: float) -> dict[str, Any]:
         },
         "dnn": {
             "layers": 4,
-            "units": 64 * round(max(2, 10 * scale ** (0.08 if scale > 1 else 0.4))),
+            "units": 64 * round(max(2, 10 * scale ** (0.08 if scale > 1 else 0.3))),
             "max_epochs": round(min(12, max(2, 5 * scale**-0.35))),
         },
+        # A sample of a large set, since its lattices are dear.
+        "smbr": {"hours": max(5, _rounded(5 * scale**0.5))},
     }
 
 
