@@ -149,10 +149,10 @@ class NetworkSettings:
     seed: int = 777
     activation: Literal["sigmoid", "relu"] = field(default="sigmoid", metadata=ADDED)
     weight_decay: float = field(default=0.1, metadata=ADDED)
-    dropout: float = field(default=0.1, metadata=ADDED)
-    jitter: float = field(default=0.04, metadata=ADDED)
+    dropout: float = field(default=0.05, metadata=ADDED)
+    jitter: float = field(default=0.08, metadata=ADDED)
     """The deviation of a random linear map from the identity. It stands for the errors of adaptation."""
-    offset_jitter: float = field(default=0.15, metadata=ADDED)
+    offset_jitter: float = field(default=0.3, metadata=ADDED)
     """The deviation of that map's offset, in deviations of the features."""
 
     def __post_init__(self) -> None:
