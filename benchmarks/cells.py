@@ -1,4 +1,4 @@
-"""CPU time and WER of whole cells: `evalkit run` beside Kaldi's own scripts, with the same models and audio.
+"""CPU time and WER of whole cells: each decoder beside Kaldi's own scripts, with the same models and audio.
 
     python benchmarks/cells.py KALDI_CHECKOUT data=DIR corpus=an4 noise=noisex92 'snrs=[10,0]' \\
         'enhancers=[noisy,lsa_pro]' 'recognizers=[gmm,dnn,smbr]'
@@ -27,10 +27,12 @@ import evalkit
 from evalkit.cli.settings import config_of
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.sweep.grid import MixedSet
-from evalkit.sweep.plan import plan_run
+from evalkit.sweep.plan import Plan, plan_run
 from kaldi_bridge.decoding import TrainedDecoder
 from kaldi_bridge.models import GmmModel
 from kaldi_bridge.tables import read_symbols, write_lines
+
+DECODERS = ("kaldi", "fast")
 
 
 @contextlib.contextmanager
@@ -46,7 +48,7 @@ def write_data(work: Path, speech: MixedSet, enhancer: Enhancer) -> dict[str, st
     keys = {each.id: f"{each.speaker}-{each.id}" for each in speech.utterances}
     spoken = sorted(speech.utterances, key=lambda each: keys[each.id])
     speakers = defaultdict(list)
-    for each in spoken:
+    for each in spoken:  # With `limit`, evalkit would also adapt to more speech. Choose `speakers` instead.
         samples = enhancer.enhance(speech.mixer(each), speech.mixer.rate, speech.name, each.id).samples
         soundfile.write(work / f"{keys[each.id]}.wav", np.clip(samples, -1, 1), speech.mixer.rate, "PCM_16")
         speakers[each.speaker].append(keys[each.id])
@@ -102,11 +104,32 @@ def with_scripts(
     return hypotheses
 
 
+def with_evalkit(
+    work: Path, plan: Plan, overrides: list[str], decoder: str, seconds: dict[str, float]
+) -> pd.Series:
+    """The mean WERs."""
+    cache, out = work / f"cache-{decoder}", work / f"out-{decoder}"
+    cache.mkdir()
+    (cache / "models").symlink_to(plan.config.cache_folder / "models")
+    with children_cpu(seconds, decoder):
+        command = [
+            "evalkit",
+            "run",
+            *overrides,
+            f"decoder={decoder}",
+            "jobs=1",
+            f"cache={cache}",
+            f"out={out}",
+        ]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return pd.read_csv(out / "wer.csv").groupby(["enhancer", "recognizer"], sort=False).wer.mean()
+
+
 def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
     checkout, overrides = Path(sys.argv[1]).absolute(), [*sys.argv[2:], "measures=[]"]
-    plan = plan_run(config_of(overrides))
+    plan = plan_run(config_of([*overrides, "decoder=fast"]))
     if plan.corpus.folds:
         sys.exit("Take one fold at a time: split=1.")
     (fold,) = plan.folds
@@ -115,13 +138,9 @@ def main() -> None:
     seconds: dict[str, float] = defaultdict(float)
     theirs = []
     with tempfile.TemporaryDirectory() as folder:
-        cache, out = Path(folder, "cache"), Path(folder, "out")
-        cache.mkdir()
-        (cache / "models").symlink_to(plan.config.cache_folder / "models")
-        with children_cpu(seconds, "evalkit"):
-            command = ["evalkit", "run", *overrides, "jobs=1", f"cache={cache}", f"out={out}"]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        ours = pd.read_csv(out / "wer.csv").groupby(["enhancer", "recognizer"], sort=False).wer.mean()
+        ours = {
+            decoder: with_evalkit(Path(folder), plan, overrides, decoder, seconds) for decoder in DECODERS
+        }
         for speech in plan.grid:
             for enhancer in fold.enhancers:
                 work = Path(tempfile.mkdtemp(dir=folder))
@@ -136,13 +155,12 @@ def main() -> None:
         .groupby(["enhancer", "recognizer"])
         .wer
     )
-    table = pd.DataFrame({"evalkit": ours, "scripts": scripts.mean()})
-    print(f"Mean WER (%) over the cells\n{table.assign(difference=table.evalkit - table.scripts).round(2)}")
+    print(f"Mean WER (%) over the cells\n{pd.DataFrame(ours | {'scripts': scripts.mean()}).round(2)}")
     cells = len(plan.grid) * len(fold.enhancers)
-    print(
-        f"CPU seconds a cell, over {cells} cells: evalkit {seconds['evalkit'] / cells:.2f}, "
-        f"scripts {seconds['scripts'] / cells:.2f}; ratio {seconds['scripts'] / seconds['evalkit']:.2f}"
-    )
+    for name, spent in seconds.items():
+        print(
+            f"{name:8}{spent / cells:8.2f} CPU s a cell, {seconds['scripts'] / spent:5.2f} times the scripts' speed"
+        )
 
 
 if __name__ == "__main__":

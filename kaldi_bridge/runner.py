@@ -20,6 +20,9 @@ Command = str | Sequence[str]
 """A program and its arguments. A string is split at white space."""
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Huge pages and a deep cache of free blocks speed a large search by a sixth, and slow a small one as much.
+_FOR_LARGE_GRAPHS = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=60000"}
+_LARGE_GRAPH_BYTES = 20_000_000
 _SPARE_BYTES = 2**16
 _ERROR_LINE = re.compile(r"^(?:ERROR|ASSERTION_FAILED|FATAL)\b.*", re.MULTILINE)
 
@@ -129,7 +132,9 @@ class Runner:
         plugins = [str(each) for folder in self.kaldi.folders if (each := folder.parent / "lib/fst").is_dir()]
         path = os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *plugins]))
         threads = dict.fromkeys(_THREAD_VARIABLES, str(self.threads))
-        return os.environ | threads | {"LC_ALL": "C", "LD_LIBRARY_PATH": path}
+        graph = self.folder / "graph/HCLG.fst"
+        allocator = _FOR_LARGE_GRAPHS if graph.exists() and graph.stat().st_size > _LARGE_GRAPH_BYTES else {}
+        return allocator | os.environ | threads | {"LC_ALL": "C", "LD_LIBRARY_PATH": path}
 
     def _failure(self, log: str, commands: list[list[str]], statuses: list[int]) -> KaldiError:
         failed = [(command[0], status) for command, status in zip(commands, statuses, strict=True) if status]

@@ -65,12 +65,14 @@ def train_smbr(
             stages.run, model=dnn.folder, lang=gmm.lang, adapted=gmm.adapted, shards=shards
         )
         graph = run("graph", functools.partial(_write_graph, index.entries))
-        lattices = run("lattices", functools.partial(_write_lattices, entries, settings, mapper), graph=graph)
+        lattices = run(
+            "denominator", functools.partial(_write_lattices, entries, settings, mapper), graph=graph
+        )
         steps = 1 + sum(entry.frames for entry in entries) // _FRAMES_A_STEP
         last, objectives = dnn.folder, []
         for epoch in range(1, settings.epochs + 1):
             train = functools.partial(_epoch, epoch, steps, settings)
-            last = run(f"epoch{epoch}", train, previous=last, lattices=lattices)
+            last = run(f"pass{epoch}", train, previous=last, lattices=lattices)
             accuracies, frames = np.transpose(read_json(last / "accuracies.json"))
             objectives.append(float(np.average(accuracies, weights=frames)))
         if len(objectives) > 1 and objectives[-1] <= objectives[0]:

@@ -2,6 +2,7 @@
 
 import io
 import struct
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -80,7 +81,7 @@ def row_blocks(rows: int) -> list[slice]:
 
 
 def stream_matrices(archive: IO[bytes]) -> Iterator[tuple[str, Iterator[Matrix]]]:
-    """Each key, and its matrix in blocks that must be read before the next. Keys are those of `key_of`."""
+    """Each key, and its matrix in blocks, which go when the next is taken. Keys are from `key_of`."""
 
     def blocks(rows: int, columns: int) -> Iterator[Matrix]:
         for block in row_blocks(rows):
@@ -91,7 +92,8 @@ def stream_matrices(archive: IO[bytes]) -> Iterator[tuple[str, Iterator[Matrix]]
     size = len(matrix_header(key_of(0), 0, 0))
     while len(header := archive.read(size)) == size:
         _, _, rows, _, columns = _MATRIX_HEADER.unpack(header[-_MATRIX_HEADER.size :])
-        yield header.split()[0].decode(), blocks(rows, columns)
+        yield header.split()[0].decode(), (unread := blocks(rows, columns))
+        deque(unread, maxlen=0)
 
 
 def posterior_entry(key: str, indices: Integers, weights: Matrix) -> bytes:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from evalkit.features.spectra import Matrix, count_frames, multiply, power_spectra
+from evalkit.kernels.compiling import feature_kernel
 from evalkit.kernels.lanes import LANES, load, log, maximum, store
 from evalkit.samples import Features, Samples
 
@@ -39,7 +39,7 @@ class CepstralTransform:
         return cepstra
 
 
-@njit(cache=True)
+@feature_kernel
 def _write_cepstra(spectra: Matrix, bank: Matrix, floor: float, basis: Matrix, cepstra: Features) -> None:
     bands = multiply(bank, spectra).ravel()
     logarithms = np.ones(len(bands) + LANES, np.float32)

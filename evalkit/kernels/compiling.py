@@ -4,16 +4,16 @@ Nothing is compiled with `fastmath`, so results do not depend on what the optimi
 allocates nothing, which spares it Numba's reference counting: callers pass their arrays in.
 """
 
-import functools
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from types import FunctionType
 from typing import Any, cast
 
 import numba
 from numba.extending import overload
 
+from kaldi_bridge.compiling import cached, source_digest
+
+_PACKAGE = Path(__file__).parents[1]
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INLINED: Any = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
@@ -26,15 +26,16 @@ def inlined[F: Callable[..., Any]](function: F) -> F:
 def kernel[F: Callable[..., Any]](function: F, *variant: type) -> F:
     """Compile a function that Python calls, always with the same types, and keep it on disk.
 
-    Numba names the cache files after the function. With a digest of the sources in that name, an edit to a
-    callee in another file is noticed. With the `variant` in it, a file holds one signature: processes that
-    add different ones to a shared file at the same moment can end up with each other's code.
+    With the `variant` in its name, a file holds one signature: processes that add different ones to a shared
+    file at the same moment can end up with each other's code.
     """
-    renamed = FunctionType(function.__code__, function.__globals__)
-    renamed.__qualname__ = "_".join(
-        [function.__name__, *(part.__name__ for part in variant), _source_digest()]
-    )
-    return cast(F, numba.njit(renamed, cache=True, nogil=True, **_OPTIONS))
+    sources = source_digest(_PACKAGE, "kernels/*.py", "enhancers/spectral/**/*.py")
+    return cached(function, *(part.__name__ for part in variant), sources, **_OPTIONS)
+
+
+def feature_kernel[F: Callable[..., Any]](function: F) -> F:
+    """For a function of the front ends that calls into other files. It may allocate."""
+    return cached(function, source_digest(_PACKAGE, "kernels/*.py", "features/**/*.py"), error_model="numpy")
 
 
 def method(name: str, default: Callable[..., Any] | None = None) -> Callable[..., Any]:
@@ -51,10 +52,3 @@ def method(name: str, default: Callable[..., Any] | None = None) -> Callable[...
         return getattr(part.instance_class, name, default)
 
     return call
-
-
-@functools.cache
-def _source_digest() -> str:
-    here = Path(__file__).parent
-    sources = sorted([*here.glob("*.py"), *here.parent.glob("enhancers/spectral/**/*.py")])
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

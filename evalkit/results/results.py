@@ -1,6 +1,7 @@
 """The results of one or more runs, as tables."""
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -82,7 +83,7 @@ class Results:
         )
         baseline = self.baseline and self.systems[self.baseline].name
         names = pd.Series(baseline, table.index, "str").mask(table.finding == UNTESTED)
-        decoders = [self.recognizers[name].decoder for name in table.get("recognizer", ())]
+        decoders = [self.recognizers[name].decoder or math.nan for name in table.get("recognizer", ())]
         return public("comparisons", table.assign(baseline=names, decoder=decoders))
 
     @cached_property
@@ -101,7 +102,7 @@ class Results:
         """How well each measure predicts the error rate of each recogniser."""
         shared = {"corpus": self.run.corpus, "scoring": self.scoring, "synthetic": self.run.synthetic}
         rows = [
-            shared | row | {"decoder": self.recognizers[name].decoder}
+            shared | row | {"decoder": self.recognizers[name].decoder or math.nan}
             for name, scores in self._by_recognizer()
             for row in predict(scores, self.means, self.measure_infos)
         ]

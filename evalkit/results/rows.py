@@ -114,7 +114,7 @@ def rows_of(number: int, run: Run, cell: Cell) -> Iterator[tuple[str, Row]]:
             oov,
             counts,
             digest(missing, kinds),
-            info.decoder,
+            info.decoder or math.nan,
         )
         yield "scores", own | dict(zip(COLUMNS["scores"][len(_CELL) :], values, strict=True))
         for row, example in examples.items():

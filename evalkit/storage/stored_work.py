@@ -50,7 +50,10 @@ class StoredWork:
 def code_digest(*packages: str) -> str:
     """Part of a key, so that an evalkit whose code differs never reuses these results.
 
-    A package that has moved is an `ImportError`, since it must not drop out of the key unnoticed.
+    A package or module that has moved is an `ImportError`, since it must not drop out of the key unnoticed.
     """
-    folders = [folder for name in packages for folder in pkgutil.resolve_name(f"{name}:__path__")]
-    return digest([file_digest(path) for folder in folders for path in sorted(Path(folder).rglob("*.py"))])
+    files = []
+    for source in (Path(pkgutil.resolve_name(f"{name}:__file__")) for name in packages):
+        found = source.parent.rglob("*") if source.stem == "__init__" else [source]
+        files += sorted(path for path in found if path.suffix in (".py", ".txt"))
+    return digest(list(map(file_digest, files)))

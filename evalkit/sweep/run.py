@@ -69,7 +69,7 @@ def run_sweep(config: Config, progress: Progress = silent) -> RunResults:
 def dry_run(config: Config, progress: Progress = silent) -> tuple[dict[tuple[str, str], str], str | None]:
     """The state of each cell, by its folder's name and its enhancer, and what any training would cost.
 
-    What is stored is keyed by the enhanced audio, so this mixes and enhances. It trains nothing.
+    What is stored is keyed by the enhanced audio, so this may mix and enhance. It trains nothing.
     """
     with session(config):
         plan = plan_run(config)

@@ -1,5 +1,6 @@
 """A worker's task: mix some speakers in one condition, then enhance, measure and recognise them."""
 
+import contextlib
 import dataclasses
 import functools
 import itertools
@@ -32,7 +33,7 @@ from evalkit.sweep.grid import MixedSet
 
 _LONGEST_EXAMPLE_SECONDS = 120
 """A longer one would not fit the page."""
-_FEATURE_CODE = ("evalkit.features", "evalkit.kernels")
+_FEATURE_CODE = ("evalkit.features", "evalkit.kernels", "evalkit.samples")
 
 
 @dataclass(frozen=True)
@@ -119,10 +120,9 @@ def stored_part(task: Task, enhancer: Enhancer) -> Part | None:
     def refuse(_: str) -> Mixture:
         raise NotStoredError
 
-    reading = dataclasses.replace(task, store=StoredWork(task.store.cache, read_only=True))
     ids = (each.id for each in (*task.speech.utterances, *task.speech.context))
     try:
-        return Part(_Work(reading, enhancer, Lazy(ids, refuse), Path()).rows())
+        return Part(_Work(task, enhancer, Lazy(ids, refuse), Path()).stored_rows())
     except NotStoredError:
         return None
 
@@ -157,20 +157,39 @@ class _Work:
         self.outputs = spooled(mixtures, enhance, lambda each: each.samples.nbytes, scratch)
 
     def rows(self) -> dict[str, Row]:
-        digests = {unit: self._digests(unit) for unit in self.scored}
+        """New results are stored only under digests of the audio that they were made from."""
+        with contextlib.suppress(NotStoredError):
+            return self.stored_rows()
+        store, digests = self.task.store, {unit: self._digests(unit) for unit in self.scored}
+        # A model's file may have been replaced since it was stamped.
+        if not store.read_only and self.enhancer.stamp and self.enhancer.fingerprint == self.enhancer.stamp:
+            store.fill(self._memo_keys(), lambda units: {unit: digests[unit] for unit in units})
+        return self._rows(digests, store)
+
+    def stored_rows(self) -> dict[str, Row]:
+        """By the digests that built-in enhancers' output is remembered to have. Else a `NotStoredError`."""
+        store, keys = StoredWork(self.task.store.cache, read_only=True), self._memo_keys()
+        if len(keys) < len(self.scored):
+            raise NotStoredError
+        return self._rows(
+            {unit: _Digests(*each) for unit, each in store.fill(keys, dict.fromkeys).items()}, store
+        )
+
+    def _memo_keys(self) -> dict[str, str]:
+        stamps, code = self.task.stamps, self.enhancer.stamp
+        return {unit: digest(stamps[unit], code) for unit in self.scored if code and unit in stamps}
+
+    def _rows(self, digests: Mapping[str, _Digests], store: StoredWork) -> dict[str, Row]:
         rows = {id: Row(*fields) for each in digests.values() for id, fields in each.rows.items()}
+        for each in digests.values() if self.enhancer.gives_audio else ():
+            self._measure(each, rows, store)
+        self._recognize(digests, rows, store)
         for id in rows.keys() & self.task.examples:
             if len(self.outputs[id].samples) <= _LONGEST_EXAMPLE_SECONDS * self.rate:
                 rows[id].audio = self.mixtures[id], self.outputs[id].samples
-        for each in digests.values() if self.enhancer.gives_audio else ():
-            self._measure(each, rows)
-        self._recognize(digests, rows)
         return rows
 
     def _digests(self, unit: str) -> _Digests:
-        """Those of built-in enhancers are remembered, so a stored cell is not mixed and enhanced again."""
-        task, scored, context = self.task, self.scored[unit], self.context.get(unit, [])
-
         def inputs(id: str) -> tuple[str, bool, str | None]:
             mixture = self.mixtures[id]
             parts = None if mixture.reference is None else digest(mixture.reference, mixture.noise)
@@ -180,17 +199,13 @@ class _Work:
             samples, length_adjusted = self.outputs[each.id]
             return digest(each.id, each.speaker, samples), length_adjusted
 
-        def compute() -> _Digests:
-            given, made = [inputs(each.id) for each in scored], list(map(output, scored))
-            rows = {each.id: (*a[:2], b[1]) for each, a, b in zip(scored, given, made, strict=True)}
-            references = digest(parts) if any(parts := [each[2] for each in given]) else None
-            return _Digests(rows, digest(self.rate, made), references, digest(list(map(output, context))))
+        scored, context = self.scored[unit], self.context.get(unit, [])
+        given, made = [inputs(each.id) for each in scored], list(map(output, scored))
+        rows = {each.id: (*a[:2], b[1]) for each, a, b in zip(scored, given, made, strict=True)}
+        references = digest(parts) if any(parts := [each[2] for each in given]) else None
+        return _Digests(rows, digest(self.rate, made), references, digest(list(map(output, context))))
 
-        if unit not in task.stamps or not (code := self.enhancer.stamp):
-            return compute()
-        return _Digests(*task.store.remember(digest(task.stamps[unit], code), compute))
-
-    def _measure(self, digests: _Digests, rows: Mapping[str, Row]) -> None:
+    def _measure(self, digests: _Digests, rows: Mapping[str, Row], store: StoredWork) -> None:
         def apply[T](function: Callable[[Signals], T], id: str) -> T | None:
             reference, noise = operator.attrgetter("reference", "noise")(self.mixtures[id])
             if reference is None:
@@ -218,12 +233,10 @@ class _Work:
             measures = list(group)
             key = digest(inputs, fingerprint, [(each.name, each.info) for each in measures])
             work = functools.partial(compute, measures)
-            for id, statistics in (
-                work() if fingerprint is None else self.task.store.remember(key, work)
-            ).items():
+            for id, statistics in (work() if fingerprint is None else store.remember(key, work)).items():
                 rows[id].statistics |= statistics
 
-    def _recognize(self, digests: Mapping[str, _Digests], rows: Mapping[str, Row]) -> None:
+    def _recognize(self, digests: Mapping[str, _Digests], rows: Mapping[str, Row], store: StoredWork) -> None:
         """Each unit's words are stored under its enhanced audio."""
         task, outputs, scored, context, scratch = (
             self.task,
@@ -263,6 +276,6 @@ class _Work:
                 unit: digest(setting, each.sound, recognizer.adapts and each.context)
                 for unit, each in digests.items()
             }
-            for found in task.store.fill(keys, functools.partial(decode, name)).values():
+            for found in store.fill(keys, functools.partial(decode, name)).values():
                 for id, (words, times) in found.items():
                     rows[id].hypotheses[name] = Transcript(tuple(words), times and tuple(map(tuple, times)))

@@ -12,6 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from kaldi_bridge.compiling import search_kernel
 from kaldi_bridge.fast.records import (
     EMITTING,
     EPSILONS,
@@ -36,7 +37,6 @@ NOTHING, HISTORY, WIDTH = range(3)
 _BEAM_DELTA = UNIT // 2
 _BUCKETS = 2048
 _AHEAD = 12
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 _at = np.uint64
 """An unsigned index spares Numba the test for a negative one."""
 
@@ -65,7 +65,7 @@ class Trellis(NamedTuple):
     counts: Integers
 
 
-@_compiled
+@search_kernel
 def advance(arcs: Integers, scores: Matrix, beams: Beams, trellis: Trellis) -> tuple[int, int]:
     """Search frames × pdfs of log-likelihoods. Returns the frames done, and what ran out before the rest."""
     links, counts = trellis.links, trellis.counts
@@ -102,7 +102,7 @@ def advance(arcs: Integers, scores: Matrix, beams: Beams, trellis: Trellis) -> t
     return frame, NOTHING
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(fastmath=True)
 def _to_costs(scores: Matrix, scale: float, costs: Integers) -> None:
     """Only differences within a frame matter, so they are taken from the best."""
     best = scores[0]
@@ -112,7 +112,7 @@ def _to_costs(scores: Matrix, scale: float, costs: Integers) -> None:
         costs[pdf] = np.int32(min((best - scores[pdf]) * np.float32(scale), np.float32(MOST_COST)))
 
 
-@_compiled
+@search_kernel
 def _expand(
     arcs: Integers, acoustic: Integers, tokens: Integers, links: Integers, counts: Integers
 ) -> tuple[int, int]:
@@ -154,7 +154,7 @@ def _node_of(target: int, table: Integers, targets: Integers, base: int, count: 
     return node
 
 
-@_compiled
+@search_kernel
 def _merge(links: Integers, table: Integers, targets: Integers, costs: Integers, base: int) -> int:
     """Give each link its node, and each node its lowest cost. Returns the number of nodes."""
     costs[: len(links)], count = NEVER, 0
@@ -166,7 +166,7 @@ def _merge(links: Integers, table: Integers, targets: Integers, costs: Integers,
     return count
 
 
-@_compiled
+@search_kernel
 def _follow_epsilons(
     arcs: Integers, trellis: Trellis, slots: int, count: int, last: int, cutoff: int
 ) -> tuple[int, int, int]:
@@ -212,7 +212,7 @@ def _follow_epsilons(
     return last, count, NOTHING
 
 
-@_compiled
+@search_kernel
 def _keep_best(
     costs: Integers, targets: Integers, beams: Beams, histogram: Integers, tokens: Integers, counts: Integers
 ) -> None:

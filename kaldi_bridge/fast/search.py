@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-import numba
 import numpy as np
 
+from kaldi_bridge.compiling import search_kernel
 from kaldi_bridge.errors import KaldiError
 from kaldi_bridge.fast.frames import (
     ARC,
@@ -112,7 +112,7 @@ class Searcher:
         )
 
 
-@numba.njit(cache=True, nogil=True)
+@search_kernel
 def _prune(links: Integers, costs: Integers, ends: Integers, excess: Integers, beam: int) -> tuple[int, int]:
     """Keep the links of paths within `beam`, where one to each of `ends` starts with its `excess`.
 

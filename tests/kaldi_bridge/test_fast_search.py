@@ -1,5 +1,6 @@
 """The fast search against an exhaustive one, on small random graphs."""
 
+import io
 import math
 from collections import Counter
 
@@ -14,6 +15,7 @@ from kaldi_bridge.fast.records import Records, fill_records, row_count
 from kaldi_bridge.fast.search import Searcher
 from kaldi_bridge.fst_files import ARC, STATE, ConstFst
 from kaldi_bridge.settings import SearchSettings
+from kaldi_bridge.tables import key_of, matrix_entry, stream_matrices
 
 pytestmark = pytest.mark.slow
 
@@ -138,6 +140,14 @@ def test_a_path_survives_as_far_as_kaldis_rules_let_it(settings, last_survivor):
         records = records_of([start, *middle, []], [np.inf] * 41 + [0])
         words, _ = Searcher(records, settings).search([np.zeros((2, 5), np.float32)]).best_path()
         assert words.tolist() == [redeemed + 1 if redeemed == last_survivor else 1]
+
+
+def test_likelihoods_that_a_dead_search_leaves_unread_are_passed_over():
+    matrices = {key_of(n): random_scores(np.random.default_rng(n), 600) for n in range(2)}
+    stream = stream_matrices(io.BytesIO(b"".join(matrix_entry(*each) for each in matrices.items())))
+    next(next(stream)[1])
+    key, blocks = next(stream)
+    np.testing.assert_array_equal(np.concatenate(list(blocks)), matrices[key])
 
 
 def test_a_graph_that_cannot_be_searched_is_refused():

@@ -24,7 +24,7 @@ def test_splitting_keeps_every_utterance_and_each_speaker_whole(speakers, at_lea
 def test_a_damaged_cache_entry_is_made_again(tmp_path):
     store = StoredWork(tmp_path)
     assert store.fill({"a": "k1", "b": "k2"}, lambda names: dict.fromkeys(names, 1)) == {"a": 1, "b": 1}
-    next(tmp_path.rglob("k2.json")).write_text('{"cut')
+    next(tmp_path.rglob("k2.z")).write_text('{"cut')
     assert store.fill({"a": "k1", "b": "k2"}, lambda names: dict.fromkeys(names, 2)) == {"a": 1, "b": 2}
 
 

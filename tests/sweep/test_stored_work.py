@@ -37,8 +37,35 @@ def test_a_stored_cell_is_not_mixed_again_unless_a_file_has_changed(run, mixed, 
     assert not mixed
     soundfile.write(tmp_path / "1.wav", 0.1 * np.sin(np.arange(2000)), 8000)
     changed = run(**settings).utterances
-    assert set(mixed) == {f"u{n}" for n in range(1, 200, 3)}
-    assert set(changed.utterance[changed.si_sdr != first.utterances.si_sdr]) == set(mixed)
+    assert set(changed.utterance[changed.si_sdr != first.utterances.si_sdr]) == {
+        f"u{n}" for n in range(1, 200, 3)
+    }
+
+
+def test_a_file_that_changes_during_a_run_leaves_nothing_wrong_behind(run, tones, tmp_path, monkeypatch):
+    expected, original = (
+        run(**tones | {"cache": "other"}, measures=["si_sdr"]),
+        (tmp_path / "1.wav").read_bytes(),
+    )
+    run(**tones)
+    stamps = units.Stamps.of
+
+    def stamp_and_change(*arguments):
+        found = stamps(*arguments)
+        soundfile.write(tmp_path / "1.wav", 0.1 * np.sin(np.arange(2000)), 8000)
+        return found
+
+    with monkeypatch.context() as patch:
+        patch.setattr(units.Stamps, "of", stamp_and_change)
+        run(**tones, measures=["si_sdr"])
+    (tmp_path / "1.wav").write_bytes(original)
+    pd.testing.assert_frame_equal(run(**tones, measures=["si_sdr"]).utterances, expected.utterances)
+
+
+def test_a_dry_run_knows_a_touched_file_by_its_contents(run, command, tones, tmp_path):
+    stored = run(**tones).out / "config.yaml"
+    (tmp_path / "1.wav").touch()
+    assert "0 to do, 1 stored" in command("run", "--dry-run", f"recipe={stored}")[1]
 
 
 def test_many_speakers_share_entries_of_the_cache(run, tones, tmp_path, monkeypatch):

@@ -3,16 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from evalkit.features.afe.control import factorize_gain
 from evalkit.features.spectra import Matrix, multiply
+from evalkit.kernels.compiling import feature_kernel
 from evalkit.kernels.lanes import LANES, lanes, load, total
 
 LEAST_NOISE = np.float32(np.exp(-10))
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
-_kernel = njit(cache=True, error_model="numpy")
 
 
 NOISE, DENOISED, PREVIOUS = range(3)
@@ -31,7 +30,7 @@ class Stage(NamedTuple):
     """Of the last step: the NOISE and DENOISED magnitudes, and the PREVIOUS powers."""
 
 
-@_kernel
+@feature_kernel
 def first_stage(
     stage: Stage, spectra: Matrix, first: int, speech: NDArray[np.bool_], update: float, speech_sums: Matrix
 ) -> Matrix:
@@ -47,7 +46,7 @@ def first_stage(
     return gains
 
 
-@_kernel
+@feature_kernel
 def second_stage(
     stage: Stage,
     spectra: Matrix,
@@ -71,13 +70,13 @@ def second_stage(
     _apply(stage, band_gains, first)
 
 
-@_kernel
+@feature_kernel
 def _apply(stage: Stage, band_gains: Matrix, first: int) -> None:
     taps = multiply(stage.inverse_dct, band_gains)
     filter_blocks(stage.signal, stage.lead + first * stage.block, stage.block, taps, stage.output)
 
 
-@_kernel
+@feature_kernel
 def _transposed(matrix: Matrix) -> Matrix:
     result = np.empty((matrix.shape[1], len(matrix)), np.float32)
     for row in range(len(matrix)):
@@ -86,7 +85,7 @@ def _transposed(matrix: Matrix) -> Matrix:
     return result
 
 
-@_kernel
+@feature_kernel
 def _row_sums(matrix: Matrix) -> Matrix:
     """The rows have whole lanes and one value more."""
     sums = np.empty(len(matrix), np.float32)
@@ -98,7 +97,7 @@ def _row_sums(matrix: Matrix) -> Matrix:
     return sums
 
 
-@_kernel
+@feature_kernel
 def coarse_powers(spectra: Matrix, previous: Matrix) -> tuple[Matrix, Matrix]:
     """From bins × steps, powers at half the resolution and their means over two steps.
 
@@ -117,7 +116,7 @@ def coarse_powers(spectra: Matrix, previous: Matrix) -> tuple[Matrix, Matrix]:
     return powers, means
 
 
-@_kernel
+@feature_kernel
 def track_noise_in_pauses(
     means: Matrix, speech: NDArray[np.bool_], first: int, update: float, noise: Matrix
 ) -> Matrix:
@@ -131,7 +130,7 @@ def track_noise_in_pauses(
     return tracked
 
 
-@_kernel
+@feature_kernel
 def track_noise_always(means: Matrix, first: int, noise: Matrix) -> Matrix:
     """Stage 2's noise magnitudes from step `first` on. `noise` carries the last ones on."""
     tenth = np.float32(0.1)
@@ -152,7 +151,7 @@ def track_noise_always(means: Matrix, first: int, noise: Matrix) -> Matrix:
     return tracked
 
 
-@_kernel
+@feature_kernel
 def wiener_gains(
     powers: Matrix, means: Matrix, noise: Matrix, smoothing: float, floor: float, denoised: Matrix
 ) -> tuple[Matrix, Matrix]:
@@ -170,7 +169,7 @@ def wiener_gains(
     return gains, magnitudes
 
 
-@_kernel
+@feature_kernel
 def filter_blocks(signal: Matrix, start: int, block: int, taps: Matrix, output: Matrix) -> None:
     """Filter the blocks from sample `start` on, each with its own column of `taps`, into `output`."""
     for step in range(taps.shape[1]):
