@@ -158,9 +158,7 @@ def main() -> None:
     print(f"Mean WER (%) over the cells\n{pd.DataFrame(ours | {'scripts': scripts.mean()}).round(2)}")
     cells = len(plan.grid) * len(fold.enhancers)
     for name, spent in seconds.items():
-        print(
-            f"{name:8}{spent / cells:8.2f} CPU s a cell, {seconds['scripts'] / spent:5.2f} times the scripts' speed"
-        )
+        print(f"{name:8}{spent / cells:8.2f} CPU s a cell, ratio {seconds['scripts'] / spent:.2f}")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ class Workers:
     @property
     def mapper(self) -> Mapper | None:
         """For training's parallel stages. None: threads of this process, each waiting for a Kaldi program."""
-        return self._map if self.remote else None
+        return self.map if self.remote else None
 
     def results[K, T, R](
         self, function: Callable[[T], R], tasks: Iterable[tuple[K, T | Ready[R]]]
@@ -61,7 +61,8 @@ class Workers:
             for future in wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
                 yield running.pop(future), _result(future)
 
-    def _map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        """In the order in which they finish."""
         for _, result in self.results(function, enumerate(items)):
             if isinstance(result, Exception):
                 raise result

@@ -17,6 +17,7 @@ from evalkit.storage.digests import digest
 from evalkit.storage.output import OutputFolder
 from evalkit.storage.stored_work import code_digest
 from evalkit.storage.unlisted import REPORT_LEDGER
+from kaldi_bridge.parallel import Mapper
 
 _LONGEST_NAME = 80
 _OWN_NAME = re.compile(r"((tables|figures)/)?[a-z0-9_-]*\.(csv|html|md|tex|pdf|png)")
@@ -50,21 +51,24 @@ class Output:
         self.path(f"{stem}.md").write_text(to_markdown(table), encoding="utf-8")
         self.path(f"{stem}.tex").write_text(to_latex(table), encoding="utf-8")
 
-    def chart(self, chart: Chart) -> bytes:
-        """Returns the PNG. Figures are cached by content, since drawing takes most of a report's time."""
-        key = digest(repr(chart), code_digest(__package__))
-        files = {suffix: read_entry(self._drawn / f"{key}.{suffix}") or b"" for suffix in ("pdf", "png")}
-        if not all(files.values()):
-            from evalkit.report.drawing import render
-
-            files = render(chart)
-            for suffix, content in files.items():
+    def charts(self, charts: Sequence[Chart], mapper: Mapper = map) -> list[bytes]:
+        """Returns the PNGs. Figures are cached by content, since drawing takes most of a report's time."""
+        keys = [digest(repr(chart), code_digest(__package__)) for chart in charts]
+        files = {
+            key: {kind: read_entry(self._drawn / f"{key}.{kind}") or b"" for kind in ("pdf", "png")}
+            for key in keys
+        }
+        missing = [each for each in zip(keys, charts, strict=True) if not all(files[each[0]].values())]
+        for key, drawn in (mapper if len(missing) > 1 else map)(_draw, missing):
+            files[key] = drawn
+            for suffix, content in drawn.items():
                 with contextlib.suppress(OSError):
                     write_entry(self._drawn / f"{key}.{suffix}", content)
-        stem = self._stem("figures", chart.heading.name)
-        for suffix, content in files.items():
-            self.path(f"{stem}.{suffix}").write_bytes(content)
-        return files["png"]
+        for key, chart in zip(keys, charts, strict=True):
+            stem = self._stem("figures", chart.heading.name)
+            for suffix, content in files[key].items():
+                self.path(f"{stem}.{suffix}").write_bytes(content)
+        return [files[key]["png"] for key in keys]
 
     def _stem(self, subfolder: str, name: str) -> str:
         """Safe on any system and in LaTeX, and unlike any other in this report."""
@@ -72,6 +76,12 @@ class Output:
         numbered = itertools.chain([safe], (f"{safe}-{number}" for number in itertools.count(2)))
         self._stems.add(stem := next(each for each in numbered if each not in self._stems))
         return stem
+
+
+def _draw(keyed: tuple[str, Chart]) -> tuple[str, dict[str, bytes]]:
+    from evalkit.report.drawing import render
+
+    return keyed[0], render(keyed[1])
 
 
 def is_report_file(name: str) -> bool:

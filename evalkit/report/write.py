@@ -1,11 +1,13 @@
 """Write a report's CSV files, tables, figures and page."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from evalkit.report.charts import Chart
 from evalkit.report.contents import gather
 from evalkit.report.output import Output, is_report_file
 from evalkit.report.page import render_page
+from evalkit.report.sections import Item
 from evalkit.results.columns import PUBLIC_COLUMNS, public
 from evalkit.results.folder import RESULTS
 from evalkit.results.results import Results
@@ -14,6 +16,7 @@ from evalkit.storage.digests import digest
 from evalkit.storage.output import OutputFolder, check_folder, writing_to
 from evalkit.storage.record import read_record
 from evalkit.storage.stored_work import code_digest
+from kaldi_bridge.parallel import Mapper
 
 PAGE = "report.html"
 REPORT = "report"
@@ -35,9 +38,9 @@ def write_report(results: Results, out: Path, cache: Path | None = None) -> None
 
 
 def stage_report(
-    results: Results, folder: OutputFolder, cache: Path | None = None, page: bool = True
+    results: Results, folder: OutputFolder, cache: Path | None = None, page: bool = True, mapper: Mapper = map
 ) -> None:
-    """Without `page`, there are no figures either."""
+    """Without `page`, there are no figures either. `mapper` may draw them in other processes."""
     sections, output = gather(results), Output(folder, cache)
     for name in ("wer", "distortion", "measures", "comparisons", "prediction", "failures"):
         output.frame(f"{name}.csv", public(name, getattr(results, name)))
@@ -49,13 +52,9 @@ def stage_report(
     )
     if not folder.reuse("utterances.csv", key):
         output.csv("utterances.csv", PUBLIC_COLUMNS["utterances"], results.utterance_blocks())
-    pictures = {}
-    for exhibit in (item.exhibit for items in sections.values() for item in items if item.in_files):
-        if not isinstance(exhibit, Chart):
-            output.table(exhibit)
-        elif page:
-            pictures[id(exhibit)] = output.chart(exhibit)
+    charts = _write_tables(output, (item for items in sections.values() for item in items if item.in_files))
     if page:
+        pictures = dict(zip(map(id, charts), output.charts(charts, mapper), strict=True))
         output.path(PAGE).write_text(
             render_page(results, sections, lambda chart: pictures[id(chart)]), encoding="utf-8"
         )
@@ -66,8 +65,18 @@ def stage_brief(results: Results, folder: OutputFolder, figures: bool = True) ->
     sections, output = gather(results), Output(folder)
     output.frame("wer.csv", results.wer)
     output.frame("distortion.csv", results.distortion)
-    for item in sections["paper"] or [item for items in sections.values() for item in items if item.is_main]:
-        if not isinstance(item.exhibit, Chart):
+    main = sections["paper"] or [item for items in sections.values() for item in items if item.is_main]
+    charts = _write_tables(output, main)
+    if figures:
+        output.charts(charts)
+
+
+def _write_tables(output: Output, items: Iterable[Item]) -> list[Chart]:
+    """Returns the other exhibits."""
+    charts = []
+    for item in items:
+        if isinstance(item.exhibit, Chart):
+            charts.append(item.exhibit)
+        else:
             output.table(item.exhibit)
-        elif figures:
-            output.chart(item.exhibit)
+    return charts

@@ -60,7 +60,8 @@ def run_sweep(config: Config, progress: Progress = silent) -> RunResults:
             write_run(folder.stage, run)
             with publishing_run(folder, run) as target:
                 results = load_results([target.stage])
-                stage_report(results, target, config.cache, config.report)
+                drawing = early.map if early and early.count > 1 else map
+                stage_report(results, target, config.cache, config.report, drawing)
             if target.path != out:
                 log.warning("Cells failed, so %s keeps its earlier run. This one is in %s.", out, target.path)
     return dataclasses.replace(results, runs={target.path: results.run})

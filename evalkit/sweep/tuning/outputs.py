@@ -31,7 +31,7 @@ def stage_outputs(search: Search, folder: OutputFolder) -> None:
     ]
     output, columns = Output(folder, config.cache_folder), ["trial", *search.space.axes, objective, "error"]
     output.csv("trials.csv", columns, [{column: [row.get(column) for row in rows] for column in columns}])
-    output.chart(_chart(search))
+    output.charts([_chart(search)])
     # Tables mark a system wherever it meets a noise that it was fitted to.
     noises = {mixed.condition.noise for mixed in search.plan.grid} - {CLEAN}
     tuned = with_point(config.enhancers[0], search.best.point)
