@@ -23,5 +23,5 @@ def test_librispeech_is_recognised_with_default_keys_by_both_decoders(real_data,
     assert results.recognizers["gmm"].parameters["language_model"] == "lm.arpa.gz"
     assert 1 < usual.oov_percent < 4
     # With a language model of the transcripts, it is over 50.
-    assert usual.wer < 40
+    assert usual.wer < 35
     assert fast.wer == pytest.approx(usual.wer, abs=0.5)
