@@ -65,11 +65,15 @@ class Lattice:
 
 @numba.njit(cache=True, nogil=True)
 def _trace_back(starts: Integers, ends: Integers, costs: Matrix, node: int) -> Integers:
-    path = []
+    """Of links that tie, as those of homophones may, the first wins. So it does in Kaldi."""
+    best = np.zeros(ends.max() + 1, np.int64)
     for link in range(len(starts) - 1, -1, -1):
-        if ends[link] == node and costs[link] == 0:
-            path.append(link)
-            node = starts[link]
+        if costs[link] == 0:
+            best[ends[link]] = link
+    path = []
+    while node:
+        path.append(best[node])
+        node = starts[best[node]]
     return np.array(path[::-1])
 
 

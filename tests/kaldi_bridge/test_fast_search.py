@@ -142,6 +142,14 @@ def test_a_path_survives_as_far_as_kaldis_rules_let_it(settings, last_survivor):
         assert words.tolist() == [redeemed + 1 if redeemed == last_survivor else 1]
 
 
+def test_of_homophones_that_tie_the_first_wins_as_in_kaldi():
+    records = records_of([[(1, 5, 1.0, 1), (1, 6, 1.0, 1)], []], [np.inf, 0])
+    for beam in (0, 3):
+        assert Searcher(records, WIDE, beam).search([np.zeros((1, 5), np.float32)]).best_path()[
+            0
+        ].tolist() == [5]
+
+
 def test_likelihoods_that_a_dead_search_leaves_unread_are_passed_over():
     matrices = {key_of(n): random_scores(np.random.default_rng(n), 600) for n in range(2)}
     stream = stream_matrices(io.BytesIO(b"".join(matrix_entry(*each) for each in matrices.items())))
