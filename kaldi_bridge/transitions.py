@@ -1,5 +1,6 @@
 """What the numbers in an alignment mean: pdfs, HMM states, phones and word times."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,12 @@ def read_transitions(path: Path) -> Transitions:
     triples = integers(3 * integers(1)[0]).reshape(-1, 3)
     counts = [arcs[entry_of_phone[phone]][state] for phone, state, _ in triples]
     return Transitions(*np.vstack([[0, 0, 0], np.repeat(triples, counts, axis=0)]).T)
+
+
+def transition_count(runner: Runner) -> int:
+    """Of the model that is linked as `model`, of any kind."""
+    sizes = runner.run("sizes", "am-info model/final.mdl").decode()
+    return int(re.findall(r"transition-ids (\d+)", sizes)[0])
 
 
 def time_words(

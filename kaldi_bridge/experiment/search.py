@@ -1,6 +1,5 @@
 """The graph and the beams of one decoding pass."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from kaldi_bridge.folders import require_files
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.symbols import graph_words, symbols_in
 from kaldi_bridge.tables import read_integers
+from kaldi_bridge.transitions import transition_count
 
 SPLIT_GRAPH = ("HCLr.fst", "Gr.fst", "disambig_tid.int")
 """The files of `utils/mkgraph_lookahead.sh`, which the decoder composes as it searches."""
@@ -84,8 +84,7 @@ def _paths_fit(runner: Runner, graph: Path) -> bool:
     }
     if not words <= graph_words(graph).keys():
         raise KaldiError(f"{graph / 'words.txt'} lacks words of the HCLG.fst beside it.")
-    sizes = runner.run("sizes", "am-info model/final.mdl").decode()
-    transitions = int(re.findall(r"transition-ids (\d+)", sizes)[0])
+    transitions = transition_count(runner)
     if any(row.max(initial=0) > transitions for row in paths.values()):
         return False
     if not (graph / WORD_BOUNDARIES).exists():

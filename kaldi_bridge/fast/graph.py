@@ -1,6 +1,5 @@
 """A graph's records on disk."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from kaldi_bridge.locate import Kaldi
 from kaldi_bridge.runner import Runner
 from kaldi_bridge.settings import SearchSettings
 from kaldi_bridge.tables import Integers, Matrix, integer_table, read_integers
+from kaldi_bridge.transitions import transition_count
 
 if TYPE_CHECKING:
     from kaldi_bridge.fast.lattice import Lattice
@@ -72,8 +72,7 @@ def map_graph(kaldi: Kaldi, folder: Path, graph: Path, model: Path) -> MappedGra
 
 def _pdfs(runner: Runner) -> Integers:
     """By transition id, for any kind of model."""
-    sizes = runner.run("sizes", "am-info model/final.mdl").decode()
-    ids = integer_table({"all": range(1, 1 + int(re.findall(r"transition-ids (\d+)", sizes)[0]))})
+    ids = integer_table({"all": range(1, 1 + transition_count(runner))})
     pdfs = read_integers(runner.run("pdfs", "ali-to-pdf model/final.mdl ark:- ark,t:-", stdin=ids))["all"]
     return np.insert(pdfs, 0, 0)
 
