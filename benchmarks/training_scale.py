@@ -61,21 +61,21 @@ def measure(command: list[str], cache: Path) -> None:
     )
 
 
+def repeated(work: Path, times: int, keys: list[str]) -> list[str]:
+    """The keys for the larger set."""
+    corpus = open_corpus(config_of(keys))
+    assert corpus.load_training, "The corpus needs training speech."
+    speeds = np.linspace(0.9, 1.1, times).tolist()
+    write_manifest(work / "test.csv", corpus.test_sets[0].utterances[:5], [1.0], corpus.rate)
+    write_manifest(work / "train.csv", corpus.load_training().utterances, speeds, corpus.rate)
+    return ["corpus=manifest", f"corpus.root={work}/test.csv", f"corpus.train={work}/train.csv"]
+
+
 def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
     work, times, keys = Path(sys.argv[1]).absolute(), int(sys.argv[2]), sys.argv[3:]
-    corpus = open_corpus(config_of(keys))
-    assert corpus.load_training, "The corpus needs training speech."
-    speeds = np.linspace(0.9, 1.1, times).tolist() if times > 1 else [1.0]
-    write_manifest(work / "test.csv", corpus.test_sets[0].utterances[:5], [1.0], corpus.rate)
-    write_manifest(work / "train.csv", corpus.load_training().utterances, speeds, corpus.rate)
-    own = [
-        "corpus=manifest",
-        f"corpus.root={work}/test.csv",
-        f"corpus.train={work}/train.csv",
-        f"cache={work}/cache",
-    ]
+    own = [f"cache={work}/cache", *(repeated(work, times, keys) if times > 1 else ())]
     for recognizer in ("gmm", "dnn", "smbr"):
         measure(
             ["evalkit", "train", *keys, *own, f"recognizers=[{recognizer}]", "enhancers=[noisy]"],

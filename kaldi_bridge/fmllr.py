@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from kaldi_bridge.mixtures import Mixtures, expand
+from kaldi_bridge.mixtures import Mixtures, expand, expected_rows
 from kaldi_bridge.tables import Integers, Matrix, Posteriors
 
 _SWEEPS = 40
@@ -52,7 +52,7 @@ def accumulate(model: Mixtures, aligner: Mixtures, features: Matrix, pdfs: Poste
 
     `aligner` shares each frame among the Gaussians of its pdf. It is `model` or its unadapted twin.
     """
-    expected = _expected_rows(expand(features), *pdfs, aligner.weights, model.weights, model.starts)
+    expected = expected_rows(expand(features), *pdfs, aligner.weights, model.weights, model.starts)
     return _sums(features, expected, float(pdfs.weights.sum()))
 
 
@@ -79,37 +79,6 @@ def _sums(features: Matrix, expected: Matrix, count: float) -> FmllrStatistics:
             quadratic[:, i, i:] += ((block[i] * block[i:]) @ precisions[start : start + _BLOCK]).T
     quadratic += np.triu(quadratic, 1).transpose(0, 2, 1)
     return FmllrStatistics(count, linear, quadratic)
-
-
-@numba.njit(cache=True, fastmath=True, nogil=True)
-def _expected_rows(
-    expanded: Matrix,
-    frames: Integers,
-    pdfs: Integers,
-    weights: Matrix,
-    aligner: Matrix,
-    model: Matrix,
-    starts: Integers,
-) -> Matrix:
-    """For each frame, the model's rows averaged under the Gaussians' posteriors."""
-    result = np.zeros(expanded.shape)
-    scores = np.empty(len(model))
-    for i, t in enumerate(frames):
-        gaussians = range(starts[pdfs[i]], starts[pdfs[i] + 1])
-        peak, total = -1e30, 0.0
-        for g in gaussians:
-            score = np.float32(0)
-            for d in range(expanded.shape[1]):
-                score += aligner[g, d] * expanded[t, d]
-            scores[g], peak = score, max(peak, float(score))
-        for g in gaussians:
-            scores[g] = np.exp(scores[g] - peak)
-            total += scores[g]
-        for g in gaussians:
-            share = weights[i] * scores[g] / total
-            for d in range(expanded.shape[1]):
-                result[t, d] += share * model[g, d]
-    return result
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)

@@ -9,6 +9,9 @@ import numpy as np
 from kaldi_bridge.folders import cached_by_file
 from kaldi_bridge.tables import ALL_ROWS, Integers, Matrix, read_array
 
+_NEGLIGIBLE_LOG = 17
+"""Below the best Gaussian by this, a posterior is under the rounding of float32."""
+
 
 @dataclass(frozen=True)
 class Mixtures:
@@ -43,7 +46,10 @@ def expand(features: Matrix) -> Matrix:
 @cached_by_file
 def read_mixtures(path: Path) -> Mixtures:
     """The Gaussians of a binary `final.mdl`."""
-    data = path.read_bytes()
+    return parse_mixtures(path.read_bytes())
+
+
+def parse_mixtures(data: bytes) -> Mixtures:
     position = data.index(b"<NUMPDFS> ") + len(b"<NUMPDFS> \4")
     pdfs = []
     for _ in range(int.from_bytes(data[position : position + 4], "little")):
@@ -80,3 +86,59 @@ def _sum_components(scores: Matrix, starts: Integers) -> tuple[Matrix, Matrix]:
                     y *= y
                 total[t] += y
     return peaks, sums
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def expected_rows(
+    expanded: Matrix,
+    frames: Integers,
+    pdfs: Integers,
+    weights: Matrix,
+    aligner: Matrix,
+    model: Matrix,
+    starts: Integers,
+) -> Matrix:
+    """For each frame, the model's rows averaged under the posteriors of the aligner's Gaussians."""
+    result, shares = np.zeros(expanded.shape), np.empty(len(model))
+    for i, t in enumerate(frames):
+        first, last = starts[pdfs[i]], starts[pdfs[i] + 1]
+        _share_frame(aligner, first, last, expanded[t], shares)
+        for g in range(first, last):
+            if shares[g]:
+                _add_scaled(result[t], weights[i] * shares[g], model[g])
+    return result
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def add_statistics(expanded: Matrix, pdfs: Integers, model: Matrix, starts: Integers, sums: Matrix) -> float:
+    """Share each row among the Gaussians of its pdf, in `sums`. Returns the log-likelihood of all."""
+    shares, likelihood = np.empty(len(model)), 0.0
+    for t, pdf in enumerate(pdfs):
+        likelihood += _share_frame(model, starts[pdf], starts[pdf + 1], expanded[t], shares)
+        for g in range(starts[pdf], starts[pdf + 1]):
+            if shares[g]:
+                _add_scaled(sums[g], shares[g], expanded[t])
+    return likelihood
+
+
+@numba.njit(fastmath=True, inline="always")
+def _share_frame(model: Matrix, first: int, last: int, frame: Matrix, shares: Matrix) -> float:
+    """Write these Gaussians' posteriors, and return the frame's log-likelihood."""
+    peak, total = -1e30, 0.0
+    for g in range(first, last):
+        row, score = model[g], np.float32(0)
+        for d in range(len(frame)):
+            score += row[d] * frame[d]
+        shares[g], peak = score, max(peak, float(score))
+    for g in range(first, last):
+        shares[g] = np.exp(shares[g] - peak) if shares[g] > peak - _NEGLIGIBLE_LOG else 0.0
+        total += shares[g]
+    for g in range(first, last):
+        shares[g] /= total
+    return peak + np.log(total)
+
+
+@numba.njit(fastmath=True, inline="always")
+def _add_scaled(target: Matrix, scale: float, values: Matrix) -> None:
+    for d in range(len(target)):
+        target[d] += scale * values[d]

@@ -1,6 +1,7 @@
 """Kaldi's archives, as bytes, and keys that are safe in them."""
 
 import io
+import math
 import struct
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -62,7 +63,7 @@ def read_array(data: bytes, start: int) -> tuple[Matrix, int]:
     axes = 1 if data[start : start + 2] == b"FV" else 2
     shape = struct.unpack_from("<" + "xi" * axes, data, start + 3)
     start += 3 + 5 * axes
-    array = np.frombuffer(data, "<f4", int(np.prod(shape)), start).reshape(shape)
+    array = np.frombuffer(data, "<f4", math.prod(shape), start).reshape(shape)
     return array, start + array.nbytes
 
 
@@ -75,16 +76,18 @@ def matrix_header(key: str, rows: int, columns: int) -> bytes:
     return f"{key} \0B".encode() + _MATRIX_HEADER.pack(b"FM ", 4, rows, 4, columns)
 
 
-def row_blocks(rows: int) -> list[slice]:
-    """Small enough for the processor's cache."""
-    return [slice(start, min(rows, start + _BLOCK_ROWS)) for start in range(0, rows, _BLOCK_ROWS)]
+def row_blocks(rows: int, size: int = _BLOCK_ROWS) -> list[slice]:
+    """By default small enough for the processor's cache."""
+    return [slice(start, min(rows, start + size)) for start in range(0, rows, size)]
 
 
-def stream_matrices(archive: IO[bytes]) -> Iterator[tuple[str, Iterator[Matrix]]]:
+def stream_matrices(
+    archive: IO[bytes], rows_at_once: int = _BLOCK_ROWS
+) -> Iterator[tuple[str, Iterator[Matrix]]]:
     """Each key, and its matrix in blocks, which go when the next is taken. Keys are from `key_of`."""
 
     def blocks(rows: int, columns: int) -> Iterator[Matrix]:
-        for block in row_blocks(rows):
+        for block in row_blocks(rows, rows_at_once):
             data = archive.read(size := 4 * columns * (block.stop - block.start))
             if len(data) == size:  # Or else the program's exit status says why not.
                 yield np.frombuffer(bytearray(data), np.float32).reshape(-1, columns)
@@ -147,8 +150,8 @@ def integer_table(rows: Mapping[str, Sequence[int] | Integers]) -> bytes:
 
 def read_integers(text: bytes) -> dict[str, Integers]:
     """A text archive of integer vectors."""
-    rows = (line.replace(b";", b"").split() for line in text.splitlines())
-    return {row[0].decode(): np.array(row[1:], np.int32) for row in rows}
+    rows = (line.replace(b";", b"").strip().partition(b" ") for line in text.splitlines())
+    return {key.decode(): np.fromstring(numbers, np.int32, sep=" ") for key, _, numbers in rows}
 
 
 def read_symbols(path: Path) -> dict[int, str]:

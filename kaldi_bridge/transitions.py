@@ -33,8 +33,11 @@ class Transitions:
 
 @cached_by_file
 def read_transitions(path: Path) -> Transitions:
+    return parse_transitions(path.read_bytes())
+
+
+def parse_transitions(data: bytes) -> Transitions:
     """From a binary model. Ids count through its (phone, state, pdf) triples and each state's arcs."""
-    data = path.read_bytes()
     position = data.index(b"<Topology> ") + len(b"<Topology> ")
 
     def integers(count: int, stride: int = 5) -> Integers:
@@ -53,7 +56,8 @@ def read_transitions(path: Path) -> Transitions:
             integers(2 * arcs[-1][-1])
     position = data.index(b"<Triples> ", position) + len(b"<Triples> ")
     triples = integers(3 * integers(1)[0]).reshape(-1, 3)
-    counts = [arcs[entry_of_phone[phone]][state] for phone, state, _ in triples]
+    entries = entry_of_phone.tolist()
+    counts = [arcs[entries[phone]][state] for phone, state, _ in triples.tolist()]
     return Transitions(*np.vstack([[0, 0, 0], np.repeat(triples, counts, axis=0)]).T)
 
 

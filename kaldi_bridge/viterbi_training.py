@@ -68,8 +68,10 @@ class Trainer:
 
     def reestimate(self, log: str, options: str) -> None:
         """One update of the model from the alignments, with these options for `gmm-est`."""
-        self.each(f"{log}.acc", "gmm-acc-stats-ali final.mdl ark:JOB.feats ark,s,cs:JOB.ali JOB.acc")
-        self.update(log, options, "final.mdl")
+        from kaldi_bridge.statistics import gather_statistics  # Numba is slow to import.
+
+        statistics = gather_statistics(self.runner.folder, shards_of(self.entries), self.mapper)
+        self.runner.run(log, f"gmm-est {options} final.mdl - final.mdl", stdin=statistics)
 
     def update(self, log: str, options: str, output: str) -> None:
         self.runner.run(log, f"gmm-sum-accs - {self.files('acc')}", f"gmm-est {options} final.mdl - {output}")

@@ -20,8 +20,9 @@ from evalkit.storage.full_disk import lacks_room
 from evalkit.storage.stored_work import StoredWork
 from evalkit.sweep.grid import MixedSet
 from evalkit.sweep.plan import Plan
-from evalkit.sweep.task import Part, Row, Task, run_task, stored_part
+from evalkit.sweep.task import Part, Row, Task
 from evalkit.sweep.units import Stamps, units_of
+from evalkit.sweep.work import run_task, stored_part
 
 log = logging.getLogger(__name__)
 

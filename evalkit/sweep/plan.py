@@ -27,7 +27,7 @@ from evalkit.storage.output import check_folder
 from evalkit.storage.pruning import using
 from evalkit.sweep.grid import MixedSet, plan_grid
 from evalkit.sweep.systems import Fold, plan_folds, resolve_enhancers
-from evalkit.sweep.task import warm_up
+from evalkit.sweep.work import warm_up
 
 _MOST_EARLY_WORKERS = 4
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from kaldi_bridge.data import Utterance
 from kaldi_bridge.lang import Lexicon
-from kaldi_bridge.settings import GmmSettings, NetworkSettings, StageSettings
+from kaldi_bridge.settings import GmmSettings, NetworkSettings, SearchSettings, SmbrSettings, StageSettings
 
 WORDS = {"abc": "abc", "bad": "bad", "ce": "ce", "dé": "de", "ea": "ea"}
 LEXICON = Lexicon(
@@ -21,6 +21,7 @@ GMM = GmmSettings(
 )
 NETWORK = NetworkSettings(layers=2, units=32, splice=1, max_epochs=4, minibatch=64)
 RELU = NetworkSettings(2, 32, 1, activation="relu", learning_rate=0.01, max_epochs=3, minibatch=64)
+SMBR = SmbrSettings(epochs=3, learning_rate=1e-3, search=SearchSettings(lm_weight=10, beam=8), lattice_beam=4)
 _SOUNDS = dict(zip("_abcde", np.random.default_rng(0).normal(0, 2.5, (6, 6)), strict=True))
 
 
@@ -54,3 +55,7 @@ def tables(utterances):
 
 def accuracy(utterances, hypotheses):
     return np.mean([[word.text for word in hypotheses[u.id]] == list(u.words) for u in utterances])
+
+
+def same_files(first, second, *names):
+    return all((first.folder / name).read_bytes() == (second.folder / name).read_bytes() for name in names)

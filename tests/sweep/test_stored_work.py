@@ -62,6 +62,14 @@ def test_a_file_that_changes_during_a_run_leaves_nothing_wrong_behind(run, tones
     pd.testing.assert_frame_equal(run(**tones, measures=["si_sdr"]).utterances, expected.utterances)
 
 
+def test_a_stored_cell_repeats_the_warnings_of_its_mixing(run, mixed, tones, tmp_path):
+    soundfile.write(tmp_path / "1.wav", np.zeros(2000), 8000)
+    run(**tones)
+    mixed.clear()
+    assert "u1 is silent" in (run(**tones).out / "log.txt").read_text()
+    assert not mixed
+
+
 def test_a_dry_run_knows_a_touched_file_by_its_contents(run, command, tones, tmp_path):
     stored = run(**tones).out / "config.yaml"
     (tmp_path / "1.wav").touch()
