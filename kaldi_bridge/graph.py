@@ -106,16 +106,18 @@ def compile_graph(runner: Runner, grammar: str) -> None:
         "make-h-transducer --disambig-syms-out=disambig --transition-scale=1.0 "
         "ilabels model/tree model/final.mdl H.fst",
     )
-    runner.run(
-        "HCLG",
-        "fsttablecompose H.fst CLG.fst",
+    runner.run("compose", "fsttablecompose H.fst CLG.fst step.fst")
+    # One at a time. In a pipe, each would hold its result while the next worked.
+    for command in (
         "fstdeterminizestar --use-log=true",
         "fstrmsymbols disambig",
         "fstrmepslocal",
         "fstminimizeencoded",
         "add-self-loops --self-loop-scale=0.1 --reorder=true model/final.mdl",
-        "fstconvert --fst_type=const - HCLG.fst",
-    )
+        "fstconvert --fst_type=const",
+    ):
+        runner.run(command.split()[0], f"{command} step.fst step.fst")
+    (runner.folder / "step.fst").rename(runner.folder / "HCLG.fst")
     remove(runner.folder, grammar, "LG.fst", "CLG.fst", "H.fst", "ilabels", "disambig")
     copy_files(runner.folder / "lang", runner.folder, *_FILES)
 

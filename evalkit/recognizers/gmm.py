@@ -102,7 +102,8 @@ class GmmRecognizer(KaldiRecognizer):
             )
 
         inputs = self.kaldi.identity, speech.key, self.rate, _FRONT_END, language.lexicon, settings
-        return GmmModel(store.built("gmm", inputs, train))
+        # Recognisers share it, and the digest of a large lexicon is slow.
+        return store.once(("gmm", repr(self.training)), lambda: GmmModel(store.built("gmm", inputs, train)))
 
 
 KIND = GmmRecognizer

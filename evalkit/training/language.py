@@ -4,7 +4,7 @@ import functools
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -135,8 +135,13 @@ def _describe(lacking: Mapping[str, list[str]], data: TrainingSet) -> str:
     )
 
 
-def oov_percent(vocabulary: Iterable[str], texts: Iterable[str]) -> float:
-    """The share of the words in `texts` that a recogniser with this vocabulary can never get right."""
-    known = {word for entry in vocabulary for word in _plain(entry).split()}
+def sayable_words(vocabulary: Iterable[str]) -> set[str]:
+    """As scoring spells them."""
+    plain = (entry.lower() if entry.isascii() and entry.isalpha() else _plain(entry) for entry in vocabulary)
+    return {word for entry in plain for word in entry.split()}
+
+
+def oov_percent(known: Collection[str], texts: Iterable[str]) -> float:
+    """The share of the words in `texts` that a recogniser with these `sayable_words` can never get right."""
     words = [word for text in texts for word in _plain(_OPTIONAL.sub(" ", text)).split()]
     return 100 * sum(word not in known for word in words) / max(len(words), 1)

@@ -5,7 +5,7 @@ import functools
 import logging
 import statistics
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ from evalkit.storage.digests import digest, file_digest
 from evalkit.storage.record import read_record
 from evalkit.storage.stored_work import NotStoredError, StoredWork, code_digest
 from evalkit.training.estimates import Estimate, Needed, Workload
-from evalkit.training.language import Language, oov_percent, plan_language
+from evalkit.training.language import Language, oov_percent, plan_language, sayable_words
 from evalkit.training.sizes import sized_models
 from evalkit.training.speech import TrainingEnhancer, TrainingSpeech, enhancer_noises, plan_speech
 from evalkit.training.usual_language import with_usual_language
@@ -60,7 +60,7 @@ class ModelStore:
     """For the parallel stages of training. None: threads of this process."""
     used: dict[Path, str] = field(default_factory=dict)
     """The kind of each model that was trained or found."""
-    _done: dict[str, Any] = field(default_factory=dict)
+    _done: dict[Hashable, Any] = field(default_factory=dict)
 
     @functools.cached_property
     def models(self) -> Models:
@@ -126,7 +126,7 @@ class ModelStore:
     def enhancer_noises(self) -> dict[str, Samples]:
         return enhancer_noises(self.config, self.rate)
 
-    def once[T](self, name: str, compute: Callable[[], T]) -> T:
+    def once[T](self, name: Hashable, compute: Callable[[], T]) -> T:
         """Work that several systems of a run need."""
         if name not in self._done:
             self._done[name] = compute()
@@ -184,7 +184,8 @@ class ModelStore:
     def oov_percent(self, vocabulary: Collection[str]) -> dict[str, float]:
         """By test set: the reference words that a recogniser with this vocabulary cannot say."""
         spoken = {each.name: each.utterances or each.all_utterances() for each in self.corpus.test_sets}
-        return {name: oov_percent(vocabulary, (each.text for each in part)) for name, part in spoken.items()}
+        known = self.once(frozenset(vocabulary), lambda: sayable_words(vocabulary))
+        return {name: oov_percent(known, (each.text for each in part)) for name, part in spoken.items()}
 
     def built(self, kind: str, inputs: object, train: Callable[[Path], object]) -> Path:
         """The folder that `train` fills, once for these `inputs`.
