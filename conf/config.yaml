@@ -26,6 +26,7 @@ sets: null
 enhancers: [noisy, wiener, lsa, lsa_pro]
 noise_estimate: blind
 baseline: noisy
+choose: null
 
 recognizers: ${oc.select:corpus.recognizers,[gmm]}
 only: null
@@ -42,6 +43,7 @@ training:
 kaldi: null
 
 measures: [segsnr, si_sdr, snr_out, sar, stoi]
+by: []
 scoring:
   rules: auto
   unit: word

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evalkit.api import load, run
+    from evalkit.api import add, load, run
     from evalkit.enhancers.enhance import enhance
     from evalkit.errors import EvalkitError
     from evalkit.features.kaldi import mfcc
@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from evalkit.mixing.mixture import mix
 
 __version__ = "0.3.0"
-__all__ = ["EvalkitError", "enhance", "load", "mfcc", "mix", "run", "score"]
+__all__ = ["EvalkitError", "add", "enhance", "load", "mfcc", "mix", "run", "score"]
 
 # Loaded on first use, so that a command pays only for what it needs.
 _HOMES = {
     "EvalkitError": "evalkit.errors",
+    "add": "evalkit.api",
     "enhance": "evalkit.enhancers.enhance",
     "load": "evalkit.api",
     "mfcc": "evalkit.features.kaldi",

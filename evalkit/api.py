@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ from evalkit.config.compose import compose
 from evalkit.corpora.memory import in_memory, stored_for_now
 from evalkit.errors import refuse_problems
 from evalkit.logs import capture_log
-from evalkit.progress import progress_bar, silent
+from evalkit.progress import Progress, progress_bar, silent
 from evalkit.report.results import RunResults, load_results
+from evalkit.sweep.adding import add_to_run
 from evalkit.sweep.run import run_sweep
 
 type Folder = str | os.PathLike[str]
@@ -41,16 +42,18 @@ def run(*, progress: bool = True, config_dirs: Sequence[Folder] = (), **settings
     """
     settings, speech = in_memory(settings)
     config = compose(settings, [Path(folder) for folder in config_dirs])
-    with (
-        stored_for_now(speech, config.cache_folder) as manifests,
-        progress_bar("cells", with_stages=True) if progress else contextlib.nullcontext(silent) as update,
-        capture_log(logging.NullHandler()),  # Or Python would print warnings. The run's log.txt has them.
-    ):
-        results = run_sweep(dataclasses.replace(config, corpus=config.corpus | manifests), update)
-    refuse_problems(
-        f"Cells failed; the rest are in {results.out}", [each.message for each in results.run.failures]
-    )
-    return results
+    with stored_for_now(speech, config.cache_folder) as manifests:
+        config = dataclasses.replace(config, corpus=config.corpus | manifests)
+        return _finished(lambda update: run_sweep(config, update), progress)
+
+
+def add(folder: Folder, *, progress: bool = True, **settings: Any) -> RunResults:
+    """Add `enhancers`, `measures`, `recognizers` or `by` to a finished run, as `evalkit add` does.
+
+    Only what is new is computed. A run's own functions and speech in memory are not stored with it, so a run
+    that needs them again cannot be added to.
+    """
+    return _finished(lambda update: add_to_run(Path(folder), settings, update), progress)
 
 
 def load(*folders: Folder, baseline: str | None = None) -> RunResults:
@@ -64,3 +67,15 @@ def load(*folders: Folder, baseline: str | None = None) -> RunResults:
         The enhancer to test the others against, in place of the first run's.
     """
     return load_results([Path(folder).expanduser() for folder in folders], baseline)
+
+
+def _finished(work: Callable[[Progress], RunResults], progress: bool) -> RunResults:
+    with (
+        progress_bar("cells", with_stages=True) if progress else contextlib.nullcontext(silent) as update,
+        capture_log(logging.NullHandler()),  # Or Python would print warnings. The run's log.txt has them.
+    ):
+        results = work(update)
+    refuse_problems(
+        f"Cells failed; the rest are in {results.out}", [each.message for each in results.run.failures]
+    )
+    return results

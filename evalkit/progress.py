@@ -10,9 +10,12 @@ from evalkit.logs import listening
 type Progress = Callable[[float, int], None]
 """Called with the units done, parts of units included, and the units in all."""
 
-type _Display = Callable[[float, int | None, str], None]
+type _Display = Callable[[float | None, str], None]
+"""Called with the share that is done, if that is known, and a line of text."""
 
 _SECONDS_BETWEEN_LINES = 30
+_SECONDS_FOR_STORED_WORK = 1
+"""What is done this soon says nothing of the pace."""
 
 
 def silent(done: float, total: int) -> None:
@@ -21,18 +24,38 @@ def silent(done: float, total: int) -> None:
 
 @contextlib.contextmanager
 def progress_bar(unit: str, with_stages: bool = False) -> Iterator[Progress]:
-    """On standard error. `with_stages` shows the latest log message until the counting starts."""
+    """On standard error. The bar also follows any stage that reports its progress, such as training.
+
+    `with_stages` shows the latest log message until the counting starts.
+    """
+    from kaldi_bridge.progress import duration, watchers
+
     is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
     with (_bar if is_live else _lines)() as show, contextlib.ExitStack() as stages:
-        counting = False
+        start: float | None = None
+        at_once = 0.0
 
         def update(done: float, total: int) -> None:
-            nonlocal counting
-            counting = True
-            show(done, total, unit)
+            nonlocal start, at_once
+            if start is None or not done:
+                start = time.monotonic()
+            if (spent := time.monotonic() - start) < _SECONDS_FOR_STORED_WORK:
+                at_once = done
+            left = (
+                f", about {duration(spent * (total - done) / (done - at_once))} left"
+                if done > at_once
+                else ""
+            )
+            show(done / total if total else None, f"{int(done)}/{total} {unit}{left}")
 
+        def watch(title: str, share: float, seconds: float) -> None:
+            show(share, f"{title}, about {duration(seconds)} left")
+
+        if is_live:
+            watchers.append(watch)
+            stages.callback(watchers.remove, watch)
         if with_stages:
-            stages.enter_context(listening(lambda _, text: counting or show(0, None, text)))
+            stages.enter_context(listening(lambda _, text: start or show(None, text.partition("\n")[0])))
         yield update
 
 
@@ -43,19 +66,15 @@ def _bar() -> Iterator[_Display]:
     from rich.table import Column
 
     text = progress.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
-    times = progress.TimeElapsedColumn(), progress.TimeRemainingColumn()
-    bar = progress.Progress(
-        progress.BarColumn(20),
-        *times,
-        text,
-        console=Console(stderr=True),
-        transient=True,
-        refresh_per_second=2,
-    )
+    columns = progress.BarColumn(20), progress.TimeElapsedColumn(), text
+    bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2)
     task = bar.add_task("", total=None)
 
-    def show(done: float, total: int | None, text: str) -> None:
-        bar.update(task, completed=done, total=total, description=_line(done, total, text))
+    def show(share: float | None, line: str) -> None:
+        # A task that reached its total would stop its clock for the stages that follow.
+        bar.update(
+            task, completed=min(share or 0, 0.999), total=None if share is None else 1, description=line
+        )
         bar.start()
 
     try:
@@ -69,14 +88,10 @@ def _bar() -> Iterator[_Display]:
 def _lines() -> Iterator[_Display]:
     last = time.monotonic()
 
-    def show(done: float, total: int | None, text: str) -> None:
+    def show(share: float | None, line: str) -> None:
         nonlocal last
         if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            print(_line(done, total, text), file=sys.stderr)
+            print(line, file=sys.stderr)
 
     yield show
-
-
-def _line(done: float, total: int | None, text: str) -> str:
-    return text.partition("\n")[0] if total is None else f"{int(done)}/{total} {text}"

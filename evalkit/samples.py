@@ -45,3 +45,7 @@ def check_samples(samples: ArrayLike, name: str = "samples") -> Samples:
         first = np.flatnonzero(~np.isfinite(array))[0]
         raise EvalkitError(f"{name} must be finite, but sample {first} is {array[first]}.")
     return array if array.dtype in (np.float32, np.float64) else array.astype(np.float32)
+
+
+def fit_length(samples: Samples, length: int) -> Samples:
+    return samples[:length] if len(samples) >= length else np.pad(samples, (0, length - len(samples)))

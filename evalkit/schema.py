@@ -53,12 +53,28 @@ def _explain(schema: type, problem: Mapping[str, Any]) -> str:
     return f"{key}={problem['input']!r}: {problem['msg']}."
 
 
+def takes_list(schema: type, path: Sequence[str]) -> bool:
+    """Whether the field at `path`, through nested dataclasses, may hold a tuple."""
+    return any(
+        _holds_tuple(typing.get_type_hints(owner).get(path[-1])) for owner in _owners(schema, path[:-1])
+    )
+
+
+def _holds_tuple(hint: Any) -> bool:
+    return typing.get_origin(hint) in (tuple, OneOrMore) or any(map(_holds_tuple, typing.get_args(hint)))
+
+
 def _keys(schema: type, parents: Sequence[str]) -> list[str]:
+    fields = (field for owner in _owners(schema, parents) for field in dataclasses.fields(owner))
+    return [".".join([*parents, field.name]) for field in fields]
+
+
+def _owners(schema: type, parents: Sequence[str]) -> list[type]:
     owners = [schema]
     for part in parents:
         hints = (typing.get_type_hints(owner).get(part) for owner in owners)
         owners = [nested for hint in hints for nested in _dataclasses_in(hint)] or owners
-    return [".".join([*parents, field.name]) for owner in owners for field in dataclasses.fields(owner)]
+    return owners
 
 
 def _dataclasses_in(hint: Any) -> Iterator[type]:

@@ -7,8 +7,10 @@ import numba
 import numpy as np
 
 from kaldi_bridge.folders import cached_by_file
-from kaldi_bridge.tables import ALL_ROWS, Integers, Matrix, read_array
+from kaldi_bridge.tables import ALL_ROWS, Integers, Matrix, read_array, row_blocks
 
+_GAUSSIANS_AT_ONCE = 512
+"""Their scores for a block of frames stay in the processor's cache."""
 _NEGLIGIBLE_LOG = 17
 """Below the best Gaussian by this, a posterior is under the rounding of float32."""
 
@@ -34,7 +36,12 @@ class Mixtures:
 
     def log_likelihoods(self, features: Matrix, rows: slice = ALL_ROWS) -> Matrix:
         """Frames × pdfs, as `gmm-compute-likes`."""
-        peaks, sums = _sum_components(self.weights @ expand(features[rows]).T, self.starts)
+        frames, pdfs = expand(features[rows]).T, len(self.starts) - 1
+        peaks, sums = np.empty((2, pdfs, frames.shape[1]), np.float32)
+        for part in row_blocks(pdfs, max(1, _GAUSSIANS_AT_ONCE * pdfs // len(self.weights))):
+            starts = self.starts[part.start : part.stop + 1]
+            scores = self.weights[starts[0] : starts[-1]] @ frames
+            _sum_components(scores, starts - starts[0], peaks[part], sums[part])
         peaks += np.log(sums, out=sums)
         return np.ascontiguousarray(peaks.T)
 
@@ -63,15 +70,13 @@ def parse_mixtures(data: bytes) -> Mixtures:
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)
-def _sum_components(scores: Matrix, starts: Integers) -> tuple[Matrix, Matrix]:
+def _sum_components(scores: Matrix, starts: Integers, peaks: Matrix, sums: Matrix) -> None:
     """For each pdf and frame, the best Gaussian's score and the sum of exp(score - best)."""
     frames = scores.shape[1]
-    peaks = np.empty((len(starts) - 1, frames), np.float32)
-    sums = np.zeros((len(starts) - 1, frames), np.float32)
     for pdf in range(len(starts) - 1):
         peak, total = peaks[pdf], sums[pdf]
         for t in range(frames):
-            peak[t] = scores[starts[pdf], t]
+            peak[t], total[t] = scores[starts[pdf], t], 0
         for gaussian in range(starts[pdf] + 1, starts[pdf + 1]):
             for t in range(frames):
                 peak[t] = max(peak[t], scores[gaussian, t])
@@ -85,7 +90,6 @@ def _sum_components(scores: Matrix, starts: Integers) -> tuple[Matrix, Matrix]:
                 for _ in range(5):
                     y *= y
                 total[t] += y
-    return peaks, sums
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)

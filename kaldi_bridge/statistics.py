@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import operator
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -35,7 +36,7 @@ def gather_statistics(folder: Path, shards: Sequence[int], mapper: Mapper) -> It
         # In the shards' order, so that the sums do not depend on which finished first.
         early[shard] = found
         while waiting and waiting[0] in early:
-            total = _Statistics(*map(np.add, total, early.pop(waiting.pop(0)), strict=True))
+            total = _Statistics(*map(operator.add, total, early.pop(waiting.pop(0)), strict=True))
     return _serialized(total, model)
 
 

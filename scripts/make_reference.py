@@ -14,7 +14,13 @@ from typing import Any
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 PUBLIC = {
-    "Sweeps": ["evalkit:run", "evalkit:load", "evalkit.report.results:RunResults", "evalkit:EvalkitError"],
+    "Sweeps": [
+        "evalkit:run",
+        "evalkit:add",
+        "evalkit:load",
+        "evalkit.report.results:RunResults",
+        "evalkit:EvalkitError",
+    ],
     "One signal": [
         "evalkit:mix",
         "evalkit.mixing.mixture:transmit",

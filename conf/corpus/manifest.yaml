@@ -1,7 +1,9 @@
-# Your own speech, listed in CSV, TSV or JSON Lines with id, audio and text.
+# Your own speech, listed with id, audio and text, or as NeMo, Common Voice, SpeechBrain or Hugging Face list it.
 name: manifest
 preset: auto
 root: null  # The manifest
+columns: null  # Its own names, such as {audio:wav_path,text:normalized}
+audio_root: null  # Where relative paths start. Default: at the manifest
 train: null  # Training speech in the same layout
 title: null  # Its name in tables. Default: the name of root
 channel: null  # Counted from 0, for utterances that name none

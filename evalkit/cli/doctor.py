@@ -7,13 +7,11 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 from evalkit import __version__
 from evalkit.errors import EvalkitError
-
-_EXTRAS = {"hf": ("faster_whisper", "torch", "transformers"), "pesq": ("pesq",)}
+from evalkit.extras import EXTRAS, install_advice, missing_modules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,14 +34,14 @@ def main(arguments: argparse.Namespace) -> int:
         "Kaldi": partial(_kaldi, arguments.kaldi, arguments.install),
         **({"Kaldi (CUDA)": _cuda_kaldi} if arguments.install_cuda else {}),
         "SCTK": partial(_sctk, arguments.install),
-        **{f"extra {name}": partial(_extra, name) for name in _EXTRAS},
+        **{f"extra {name}": partial(_extra, name) for name in EXTRAS},
     }
     failed = False
     for name, check in checks.items():
         try:
-            print(f"{name:14}{check()}", flush=True)
+            print(f"{name:15}{check()}", flush=True)
         except (EvalkitError, KaldiError, OSError, ImportError) as error:
-            print(f"{name:14}PROBLEM: {error}", flush=True)
+            print(f"{name:15}PROBLEM: {error}", flush=True)
             failed = True
     return int(failed)
 
@@ -95,5 +93,6 @@ def _sctk(install: bool) -> str:
 
 
 def _extra(name: str) -> str:
-    missing = [module for module in _EXTRAS[name] if not find_spec(module)]
-    return f"not installed (optional; lacks {', '.join(missing)})" if missing else "installed"
+    if missing := missing_modules(name):
+        return f"not installed (optional; lacks {', '.join(missing)}). {install_advice(name)}"
+    return "installed"

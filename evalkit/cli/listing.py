@@ -61,9 +61,10 @@ def _noises(folders: list[Path]) -> dict[str, str]:
 
 
 def _measures(folders: list[Path]) -> dict[str, str]:
-    from evalkit.measures.signal_quality import MEASURES
+    from evalkit.measures.signal_quality import FAMILIES, MEASURES
 
-    return {name: measure.info.label for name, measure in MEASURES.items()}
+    families = {name: ", ".join(members) for name, members in FAMILIES.items()}
+    return {name: measure.info.label for name, measure in MEASURES.items()} | families
 
 
 _KINDS: Mapping[str, Callable[[list[Path]], Mapping[str, str]]] = {

@@ -16,6 +16,7 @@ from evalkit.errors import EvalkitError, unknown_name
 # A command's module is imported only when it runs, so that --help answers at once.
 COMMANDS = {
     "run": ("run", "mix, enhance, recognise and report a grid; with no arguments, the demo"),
+    "add": ("add", "add an enhancer, a measure or a recogniser to a finished run"),
     "train": ("train", "train a run's recognisers and enhancers, and print where they are"),
     "tune": ("tune", "search an enhancer's parameters on development speakers"),
     "report": ("report", "rebuild tables, figures and the page from stored runs"),

@@ -48,6 +48,7 @@ def main(arguments: argparse.Namespace) -> int:
 def print_summary(results: Results) -> None:
     """The tables, then the verdict, which so stays on the screen."""
     from evalkit.report.summary import summary_tables
+    from evalkit.report.table import split_columns
     from evalkit.report.verdict import judge
 
     verdict = judge(results)
@@ -57,7 +58,9 @@ def print_summary(results: Results) -> None:
         console.print()
         console.print(_text(table.heading.full_title, "bold"))
         console.print(_text(table.heading.context, "dim"))
-        _print_table(console, table)
+        widths = [width + _GAP for width in _widths(table)]
+        for part in split_columns(table, widths, console.width) if table.fits_paper else [table]:
+            _print_table(console, part)
         if notes := [note for note in table.heading.notes if note not in said]:
             console.print(_text(" ".join(notes), "dim"))
             said.update(notes)
@@ -72,9 +75,7 @@ def print_summary(results: Results) -> None:
 def _print_table(console: Console, table: Table) -> None:
     """Names and headings wrap to fit. A number never does: rather, the line grows longer."""
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, _GAP - 1, 0, 0))
-    headings = [
-        Text("\n").join(map(_text, re.split(r" (?!dB|interval)", text))) for text in table.flat_header
-    ]
+    headings = _headings(table)
     rows = [
         [
             _text(
@@ -84,11 +85,7 @@ def _print_table(console: Console, table: Table) -> None:
         ]
         for r, row in enumerate(table.rows)
     ]
-    widths = [
-        max(line.cell_len for text in column for line in text.split())
-        for column in zip(headings, *rows, strict=True)
-    ]
-    numbers = sum(width + _GAP for width in widths[table.text_columns :])
+    numbers = sum(width + _GAP for width in _widths(table)[table.text_columns :])
     name_room = max(_NARROWEST_NAME, console.width - numbers)
     for column, heading in enumerate(headings):
         if column < table.text_columns:
@@ -101,6 +98,19 @@ def _print_table(console: Console, table: Table) -> None:
         grid, console.options.update_width(name_room + numbers), pad=False, new_lines=True
     )
     console.print(Segments(segment for line in lines for segment in line), crop=False, end="")
+
+
+def _headings(table: Table) -> list[Text]:
+    return [
+        Text("\n").join(map(_text, re.split(r" (?!dB|interval|[↑↓])", text))) for text in table.flat_header
+    ]
+
+
+def _widths(table: Table) -> list[int]:
+    return [
+        max(each.cell_len for each in (*heading.split(), *map(_text, cells)))
+        for heading, *cells in zip(_headings(table), *table.rows, strict=True)
+    ]
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -9,6 +9,7 @@ from evalkit.progress import progress_bar
 
 if TYPE_CHECKING:
     from evalkit.config.settings import Config
+    from evalkit.results.results import Results
 
 _AFTER_THE_DEMO = """
 The demo's voices are synthetic, so its figures say nothing about real speech. Next:
@@ -41,19 +42,28 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _run(config: Config) -> int:
-    from evalkit.cli.report import print_summary
     from evalkit.sweep.run import run_sweep
 
     with progress_bar("cells") as progress:
         results = run_sweep(config, progress)
+    return print_outcome(results)
+
+
+def print_outcome(results: Results) -> int:
+    """Returns the number of failures."""
+    from evalkit.cli.report import print_summary
+
     print_summary(results)
-    print(f"\nReport: {results.out / 'report.html'}" if config.report else f"\nResults: {results.out}")
-    failed, finished = len(results.run.failures), len(results.run.cells)
-    if failed:
+    page = results.out / "report.html"
+    print(f"\nReport: {page}" if page.exists() else f"\nResults: {results.out}")
+    failures, finished = results.run.failures, len(results.run.cells)
+    if failed := sum(not each.measure for each in failures):
         print(
             f"evalkit: error: {failed} of {failed + finished} cells failed, as told above.", file=sys.stderr
         )
-    return failed
+    for name in dict.fromkeys(each.measure for each in failures if each.measure):
+        print(f"evalkit: error: the measure {name} failed, as told above.", file=sys.stderr)
+    return len(failures)
 
 
 def _list_cells(config: Config) -> None:

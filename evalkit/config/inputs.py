@@ -12,7 +12,15 @@ from evalkit.corpora.leakage import refuse_leaks
 from evalkit.corpora.load import load_corpus
 from evalkit.corpora.rates import default_rate
 from evalkit.corpora.records import Corpus, TestSet, TrainingSet
-from evalkit.corpora.selection import cross_validation, fold, lend_speakers, of_speakers, sample, with_context
+from evalkit.corpora.selection import (
+    cross_validation,
+    fold,
+    lend_speakers,
+    of_speakers,
+    sample,
+    sample_of_mixes,
+    with_context,
+)
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.mixing.generated import generate_room
 from evalkit.mixing.noises import Noise, available_noises, load_noises
@@ -55,16 +63,32 @@ def open_corpus(config: Config) -> Corpus:
     for name in names:
         if name.lower() not in by_name:
             raise unknown_name("test set", name, (test_set.name for test_set in corpus.test_sets))
-    test_sets = [by_name[name] for name in dict.fromkeys(map(str.lower, names))]
+    test_sets = whole = [by_name[name] for name in dict.fromkeys(map(str.lower, names))]
     if config.speakers is not None:
         test_sets = [of_speakers(test_set, config.speakers) for test_set in test_sets]
     rate = config.rate or default_rate(test_sets)
-    return dataclasses.replace(corpus, test_sets=[_sampled(each, config) for each in test_sets], rate=rate)
+    test_sets = [_sampled(each, corpus, config) for each in test_sets]
+    kept = {id(each) for part in test_sets for each in part.all_utterances()}
+    inputs = (
+        own for part in whole for own in [mix.utterances for mix in part.ready_mixes] or [part.utterances]
+    )
+    left_out = [each for own in inputs for each in own if id(each) not in kept]
+    return dataclasses.replace(corpus, test_sets=test_sets, rate=rate, left_out=left_out)
 
 
-def _sampled(whole: TestSet, config: Config) -> TestSet:
-    sampled = sample(whole, config.limit, config.seed)
+def _sampled(whole: TestSet, corpus: Corpus, config: Config) -> TestSet:
+    sampled = (sample_of_mixes if corpus.as_shipped else sample)(whole, config.limit, config.seed)
     return with_context(sampled, whole, config.seed) if config.recognizers else sampled
+
+
+def with_recognizers(config: Config, corpus: Corpus) -> Config:
+    """With those that `recognizers=auto` stands for, given what the corpus has."""
+    if config.recognizers == ("auto",):
+        chosen = ("gmm",) if corpus.load_training else ("whisper_tiny",)
+        return dataclasses.replace(config, recognizers=chosen if corpus.is_transcribed else ())
+    if config.recognizers and not corpus.is_transcribed:
+        raise EvalkitError(f"{corpus.title} has no transcripts. Add corpus.text=DIR, or recognizers=[].")
+    return config
 
 
 def _read(settings: Mapping[str, Any], config: Config) -> Corpus:

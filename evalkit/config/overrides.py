@@ -14,6 +14,7 @@ from evalkit.errors import EvalkitError
 _PATH_KEYS = {
     *("data", "out", "cache", "kaldi", "recipe"),
     *("root", "train", "lexicon", "lm", "lm_text", "rescore_lm"),
+    *("clean", "text", "log", "audio_root", "choose"),
 }
 _MOST_RUNS = 10_000
 

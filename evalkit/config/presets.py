@@ -21,7 +21,14 @@ Spec = str | Mapping[str, Any] | Callable[..., Any]
 
 PACKAGED = Path(str(files("evalkit.conf").joinpath("__init__.py"))).parent
 _SOURCES = ("function", "folder", "command")
-_UNLABELLED = ("noise_estimate", "higher_is_better", "unit", "worst", "trained_on_librispeech")
+_UNLABELLED = (
+    "noise_estimate",
+    "higher_is_better",
+    "unit",
+    "worst",
+    "needs_reference",
+    "trained_on_librispeech",
+)
 """Tables show these in their own way."""
 
 

@@ -76,7 +76,7 @@ class Config:
     split: Literal["test", "dev", "cv"] | Count
     folds: Annotated[int, Field(ge=2)]
     limit: Count | None
-    rate: Annotated[Literal[8000, 16000], BeforeValidator(int)] | None
+    rate: Annotated[Literal[8000, 16000, 44100, 48000], BeforeValidator(int)] | None
     seed: Annotated[int, Field(ge=0)]
 
     noise: dict[str, Any] | None = None
@@ -91,6 +91,7 @@ class Config:
     enhancers: OneOrMore[Any]
     noise_estimate: NoiseEstimate
     baseline: str
+    choose: str | None
 
     recognizers: OneOrMore[Any]
     only: dict[str, OneOrMore[str]] | None
@@ -100,6 +101,7 @@ class Config:
     kaldi: Folder | None
 
     measures: OneOrMore[Any]
+    by: OneOrMore[str]
     scoring: ScoringSettings
     states: OneOrMore[str] | None
     layout: str | None

@@ -15,9 +15,11 @@ from evalkit.corpora.sidecars import read_sidecars
 from evalkit.errors import EvalkitError
 from evalkit.storage.files import read_text
 
-_SIDECAR_SUFFIXES = (".txt", ".lab")
-_TABLE = re.compile(r"(text|transcripts?|transcriptions?)(\.txt|\.tsv)?|.+\.trans\.txt", re.IGNORECASE)
-_NOT_A_TRANSCRIPT = re.compile(r"readme|licen[cs]e|copying|notes?$|lexicon|lm_text", re.IGNORECASE)
+SIDECAR_SUFFIXES = (".txt", ".lab")
+TRANSCRIPT_TABLE = re.compile(
+    r"(text|transcripts?|transcriptions?)(\.txt|\.tsv)?|.+\.trans\.txt", re.IGNORECASE
+)
+NOT_A_TRANSCRIPT = re.compile(r"readme|licen[cs]e|copying|notes?$|lexicon|lm_text", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +32,7 @@ def list_folder(settings: FolderSettings, folder: Path) -> Listing:
     ids, texts = scan_folder(folder, listing.problems)
     listing.match(ids.values(), texts)
     listing.utterances = [
-        Utterance(key, _speaker(file, folder, settings), texts[key], AudioSource(file))
+        Utterance(key, speaker_by_place(file, folder, settings.speakers), texts[key], AudioSource(file))
         for file, key in ids.items()
         if key in texts
     ]
@@ -60,15 +62,15 @@ def _read_transcripts(files: list[Path], ids: dict[Path, str], problems: list[st
 
     found, audio_of = [], {}
     for file in files:
-        is_sidecar = file.suffix.lower() in _SIDECAR_SUFFIXES
+        is_sidecar = file.suffix.lower() in SIDECAR_SUFFIXES
         if is_sidecar and file.with_suffix("") in by_place:
             audio_of[file] = by_place[file.with_suffix("")]
-        elif _TABLE.fullmatch(file.name):
+        elif TRANSCRIPT_TABLE.fullmatch(file.name):
             table = read_keyed(file, problems)
             if any("\t" in text for text in table.values()):
                 problems.append(f"{file} has more columns than a name and its words. Use corpus=manifest.")
             found += [(id_of(file.parent / name), text) for name, text in table.items()]
-        elif is_sidecar and not _NOT_A_TRANSCRIPT.match(file.stem):
+        elif is_sidecar and not NOT_A_TRANSCRIPT.match(file.stem):
             found.append((id_of(file.with_suffix("")), read_text(file)))
     found += [(ids[audio_of[file]], text) for file, text in read_sidecars(audio_of, problems).items()]
     texts: dict[str, str] = {}
@@ -78,9 +80,9 @@ def _read_transcripts(files: list[Path], ids: dict[Path, str], problems: list[st
     return texts
 
 
-def _speaker(file: Path, folder: Path, settings: FolderSettings) -> str:
-    if settings.speakers == "prefix":
+def speaker_by_place(file: Path, folder: Path, rule: str) -> str:
+    if rule == "prefix":
         return re.split("[-_]", file.stem)[0]
-    if settings.speakers == "folder" and file.parent != folder:
+    if rule == "folder" and file.parent != folder:
         return file.parent.relative_to(folder).as_posix()
     return ""

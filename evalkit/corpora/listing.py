@@ -15,6 +15,7 @@ from evalkit.audio.pipes import PipedSource
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.records import Hub5References, ReadyMix, TestSet, Utterance
 from evalkit.errors import EvalkitError, abridge, refuse_problems
+from kaldi_bridge.progress import reporting
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +94,9 @@ class _Checker:
         counts = Counter(utterance.id for utterance in utterances)
         self.problems += [f"Duplicate id '{key}' ({n} times)." for key, n in counts.items() if n > 1]
         checked = []
-        for utterance in sorted(utterances, key=attrgetter("id")):
+        for utterance in reporting(
+            "Checking the audio", sorted(utterances, key=attrgetter("id")), len(utterances)
+        ):
             try:
                 checked.append(self._check_audio(utterance))
             except OverrunError as error:

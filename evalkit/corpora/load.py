@@ -17,8 +17,9 @@ from evalkit.corpora.kaldi_dir import list_kaldi
 from evalkit.corpora.language import LanguageSettings
 from evalkit.corpora.lhotse import list_lhotse
 from evalkit.corpora.librispeech import LibriSpeechSettings, read_librispeech
-from evalkit.corpora.manifest import list_manifest
-from evalkit.corpora.own import OwnSettings, read_own
+from evalkit.corpora.manifest import ManifestSettings, list_manifest
+from evalkit.corpora.own import read_own
+from evalkit.corpora.pairs import PairsSettings, read_pairs
 from evalkit.corpora.records import Corpus, CorpusSettings
 from evalkit.corpora.switchboard import SwitchboardSettings, read_switchboard
 from evalkit.downloads.open_sets import OPEN_CORPORA, fetch_corpus
@@ -32,10 +33,11 @@ _READERS: Mapping[str, tuple[type[CorpusSettings], Callable[[Any, Path, Path], C
     "fsdd": (FsddSettings, read_fsdd),
     "switchboard": (SwitchboardSettings, read_switchboard),
     "aurora2": (Aurora2Settings, read_aurora2),
-    "manifest": (OwnSettings, partial(read_own, list_manifest)),
+    "manifest": (ManifestSettings, partial(read_own, list_manifest)),
     "kaldi": (PipeSettings, partial(read_own, list_kaldi)),
     "lhotse": (PipeSettings, partial(read_own, list_lhotse)),
     "folder": (FolderSettings, partial(read_own, list_folder)),
+    "pairs": (PairsSettings, read_pairs),
 }
 CORPUS_NAMES = ("demo", *_READERS)
 

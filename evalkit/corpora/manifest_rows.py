@@ -1,104 +1,100 @@
-"""The rows of a manifest, as CSV, TSV or JSON Lines, however a spreadsheet or a script saved them."""
+"""The rows of a manifest, as CSV, TSV or JSON, however a spreadsheet or a script saved them."""
 
 import csv
-import difflib
 import itertools
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from evalkit.corpora.lines import stream_lines
-from evalkit.errors import EvalkitError
+from evalkit.corpora.manifest_columns import REQUIRED, USED, Columns
+from evalkit.errors import EvalkitError, naming
 
 log = logging.getLogger(__name__)
 
 Row = dict[str, str]
 
-REQUIRED = ("id", "audio", "text")
-_OPTIONAL = ("speaker", "start", "end", "channel", "noise", "snr_db", "clean", "offset", "duration")
-_USED = (*REQUIRED, *_OPTIONAL)
-_KNOWN = (*_USED, "gain", "")  # `evalkit mix` writes the gain, for the record.
-_SYNONYMS = {
-    "speaker_id": "speaker",
-    "spk": "speaker",
-    "spk_id": "speaker",
-    "begin": "start",
-    "onset": "start",
-    "stop": "end",
-    "snr": "snr_db",
-    "dur": "duration",
-}
-_TIME_UNIT = re.compile(r"^(start|begin|offset|end|stop|dur|duration)_?(?:time|s|secs?|seconds)$")
-_QUALIFIER = re.compile("_?(ms|msec|samples?|frames?|name|id|idx|index|type|path|file|filepath|audio|wav)$")
+FIRST_SAMPLE, LAST_SAMPLE = "first sample", "last sample"
+"""Cells for a span in SpeechBrain's JSON. No column can have these names."""
+_JSON = json.JSONDecoder(
+    object_pairs_hook=tuple,  # A dict would hide a repeated key.
+    parse_int=str,
+    parse_float=str,
+    parse_constant=lambda name: None if name == "NaN" else name,
+    strict=False,
+)
 _SEPARATORS = "\t,;|"
 _MOST_TITLE_LINES = 50
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 class ManifestRows:
-    """Iterates over line numbers and rows. Cells are stripped strings, never numbers or missing values."""
+    """Iterates over places and rows. Cells are stripped strings, never numbers or missing values."""
 
-    def __init__(self, path: Path, problems: list[str]) -> None:
+    def __init__(self, path: Path, problems: list[str], columns: Mapping[str, str] = {}) -> None:
         self.decimal_comma = False
         self._path = path
         self._problems = problems
-        self._columns: dict[str, str] = {}
+        self._columns, self._audio_heading = Columns(columns), ""
 
-    def __iter__(self) -> Iterator[tuple[int, Row]]:
+    def __iter__(self) -> Iterator[tuple[str, Row]]:
         lines = stream_lines(self._path)
         head = list(itertools.islice(lines, _MOST_TITLE_LINES))
         if self._path.suffix.lower() in (".json", ".jsonl") or "".join(head).lstrip().startswith("{"):
-            yield from self._json_rows(itertools.chain(head, lines))
+            records = self._entries(head) or _json_lines(itertools.chain(head, lines))
+            yield from ((where, row) for where, each in records if (row := self._json_row(where, each)))
         else:
             number, separator, header = self._find_header(head)
-            yield from self._table_rows(itertools.chain(head[number:], lines), number, separator, header)
-        unused = [name for name, column in self._columns.items() if column not in _KNOWN]
-        absent = [column for column in _OPTIONAL if column not in self._columns.values()]
-        for name in unused:
-            if meant := _meant(self._columns[name], absent):
-                self._problems.append(
-                    f"The column '{name}' is unknown. Rename it, to '{meant}' if it is that."
-                )
-        if unused:
-            log.info("%s: these columns are not used: %s.", self._path, ", ".join(unused))
+            rows = self._table_rows(itertools.chain(head[number:], lines), number, separator, header)
+            yield from ((f"Line {number}", row) for number, row in rows)
+        self._problems += self._columns.doubts()
+        if unused := self._columns.unused():
+            log.info(
+                "%s: these columns are not used, unless `by` names them: %s.", self._path, ", ".join(unused)
+            )
 
-    def _column(self, name: str) -> str:
-        if name not in self._columns:
-            self._columns[name] = _canonical(name)
-        return self._columns[name]
+    def _entries(self, head: list[str]) -> list[tuple[str, Any]]:
+        """Of SpeechBrain's JSON, which is one object with an object for each id. Otherwise empty."""
+        if not re.match(r'\s*\{\s*"(?:[^"\\]|\\.)*"\s*:\s*\{', "".join(head)):
+            return []
+        whole = _decoded("".join(stream_lines(self._path))) or ()
+        if not all(isinstance(entry, tuple) for _, entry in whole):
+            return []
+        return [
+            (f"Entry '{id}'", (*(each for each in own if each[0] != "id"), ("id", id))) for id, own in whole
+        ]
 
-    def _json_rows(self, lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
-        decoder = json.JSONDecoder(
-            object_pairs_hook=tuple,  # A dict would hide a repeated key.
-            parse_int=str,
-            parse_float=str,
-            parse_constant=lambda name: None if name == "NaN" else name,
-            strict=False,
-        )
-        for number, line in enumerate(lines, 1):
-            if line.isspace():
-                continue
-            try:
-                record = decoder.decode(line.strip())
-            except json.JSONDecodeError, RecursionError:
-                record = None
-            if not isinstance(record, tuple):
-                self._problems.append(f"Line {number} is not a JSON object. Write one object a line.")
-                continue
-            pairs = [(self._column(key), value) for key, value in record if value is not None]
-            cells = dict(pairs)
-            row = {column: cell.strip() for column, cell in cells.items() if isinstance(cell, str)}
-            unread = [c for c in _USED if c not in row and (c in REQUIRED or c in cells)]
-            if unread:
-                self._problems.append(f"Line {number} needs a string or a number as '{unread[0]}'.")
-            elif repeated := [
-                column for column, value in pairs if column in _USED and value != cells[column]
-            ]:
-                self._problems.append(f"Line {number} has more than one '{repeated[0]}'.")
-            else:
-                yield number, row
+    def _json_row(self, where: str, record: Any) -> Row | None:
+        if not isinstance(record, tuple):
+            self._problems.append(f"{where} is not a JSON object. Write one object a line.")
+            return None
+        with naming(self._path):
+            columns = self._columns.of(tuple(key for key, _ in record))
+        pairs = [
+            (column, value) for column, (_, value) in zip(columns, record, strict=True) if value is not None
+        ]
+        cells = dict(pairs)
+        if repeated := [column for column, value in pairs if column in USED and value != cells[column]]:
+            self._problems.append(f"{where} has more than one '{repeated[0]}'.")
+            return None
+        if isinstance(cells.get("audio"), tuple):
+            part = dict(cells["audio"])
+            cells |= {
+                "audio": part.get("file"),
+                FIRST_SAMPLE: part.get("start"),
+                LAST_SAMPLE: part.get("stop"),
+            }
+        row = {column: cell.strip() for column, cell in cells.items() if isinstance(cell, str)}
+        if unread := [each for each in USED if each not in row and (each in REQUIRED or each in cells)]:
+            advice = (
+                "" if unread[0] in columns else f" For another key, add corpus.columns={{{unread[0]}:KEY}}."
+            )
+            self._problems.append(f"{where} needs a string or a number as '{unread[0]}'.{advice}")
+            return None
+        return row
 
     def _find_header(self, head: list[str]) -> tuple[int, str, list[str]]:
         candidates = [
@@ -108,24 +104,28 @@ class ManifestRows:
         ]
         if not candidates:
             raise EvalkitError(f"{self._path} is empty.")
-        number, separator, names = min(candidates, key=lambda c: (len(_missing(c[2])), c[0], -len(c[2])))
-        if missing := _missing(names):
+        lacking = self._columns.lacking
+        number, separator, names = min(candidates, key=lambda c: (len(lacking(c[2])), c[0], -len(c[2])))
+        if missing := lacking(names):
             raise EvalkitError(
                 f"{self._path} has no column {' or '.join(map(repr, missing))}. A manifest's header names "
-                f"id, audio and text, but line {number} has: {', '.join(names)[:200]}"
+                f"id, audio and text, but line {number} has: {', '.join(names)[:200]}\n"
+                f"For other names, add corpus.columns={{{','.join(f'{each}:NAME' for each in missing)}}}."
             )
-        header = [self._column(name) for name in names]
-        for column in _USED:
+        with naming(self._path):
+            header = list(self._columns.of(tuple(names)))
+        self._audio_heading = names[header.index("audio")].lower()
+        for column in USED:
             if header.count(column) > 1:
                 raise EvalkitError(f"{self._path} has more than one column '{column}'.")
         self.decimal_comma = separator == ";"
+        while not names[len(header) - 1]:
+            header.pop()
         return number, separator, header
 
     def _table_rows(
         self, lines: Iterable[str], offset: int, separator: str, header: list[str]
     ) -> Iterator[tuple[int, Row]]:
-        while not header[-1]:
-            header.pop()
         for number, cells in self._split(lines, offset, separator):
             row = dict(zip(header, map(str.strip, cells), strict=False))
             if len(cells) > len(header) and "".join(cells[len(header) :]).strip():
@@ -133,9 +133,9 @@ class ManifestRows:
                     f"Line {number} has {len(cells)} cells, but the header has {len(header)}. "
                     f"Put text that contains {separator!r} in double quotes."
                 )
-            elif not any(row.values()) or _repeats_header(row):
-                continue
-            elif lacking := [column for column in header[len(cells) :] if column in _USED]:
+            elif not any(row.values()) or row.get("audio", "").lower() == self._audio_heading:
+                continue  # Joined manifests repeat their header.
+            elif lacking := [column for column in header[len(cells) :] if column in USED]:
                 self._problems.append(
                     f"Line {number} ends before its '{lacking[0]}'. If that is meant to be empty, "
                     f"end the line with a {separator!r} for each empty cell."
@@ -162,31 +162,15 @@ class ManifestRows:
             ) from None
 
 
-def _canonical(name: str) -> str:
-    column = _TIME_UNIT.sub(r"\1", re.sub(r"[\W_]+", "_", name.lower()).strip("_"))
-    return _SYNONYMS.get(column, column)
+def _json_lines(lines: Iterable[str]) -> Iterator[tuple[str, Any]]:
+    return ((f"Line {number}", _decoded(line)) for number, line in enumerate(lines, 1) if not line.isspace())
 
 
-def _meant(column: str, absent: list[str]) -> str | None:
-    """The optional column that an unknown one may stand for. To ignore `start_ms` would score whole files."""
-    if column == "channels":
+def _decoded(text: str) -> Any:
+    try:
+        return _JSON.decode(text.strip())
+    except json.JSONDecodeError, RecursionError:
         return None
-    stem = _canonical(_QUALIFIER.sub("", column))
-    alike = (known for known in absent if sorted(known) == sorted(stem))
-    guesses = [*difflib.get_close_matches(column, absent, 1, 0.85), *alike]
-    # A length says nothing new unless the row starts within its file and has no end.
-    is_needed = "end" in absent and not {"start", "offset"} <= set(absent)
-    return next((known for known in guesses if known != "duration" or is_needed), None)
-
-
-def _repeats_header(row: Row) -> bool:
-    """Joined manifests repeat their header."""
-    return row.get("audio", "").lower() == "audio"
-
-
-def _missing(names: list[str]) -> list[str]:
-    columns = set(map(_canonical, names))
-    return [column for column in REQUIRED if column not in columns]
 
 
 def _unquote(cell: str) -> str:

@@ -30,13 +30,10 @@ class OwnSettings(LanguageSettings):
 
 def read_own(lister: Lister, settings: OwnSettings, root: Path, cache: Path) -> Corpus:
     train = existing(settings.train, "corpus.train") if settings.train else None
-    listing = _completed(lister(settings, root), settings)
-    name = settings.title or _name(root)
+    listing = completed(lister(settings, root), settings.channel)
+    name = settings.title or name_of(root)
     test_sets = split_by_collection(check_listing(listing, cache, name))
-    if wordless := sorted({each.id for part in test_sets for each in part.all_utterances() if not each.text}):
-        listing.notes.append(
-            f"These transcripts are empty, so any word heard there is an insertion: {abridge(wordless)}."
-        )
+    listing.notes += wordless_notes(test_sets)
     return Corpus(
         name=settings.name,
         title=name,
@@ -46,15 +43,21 @@ def read_own(lister: Lister, settings: OwnSettings, root: Path, cache: Path) -> 
     )
 
 
-def _name(root: Path) -> str:
+def name_of(root: Path) -> str:
     root = root.resolve() if root.name in ("", "..") else root
     return root.name if root.is_dir() else Path(root.name.removesuffix(".gz")).stem
+
+
+def wordless_notes(test_sets: list[TestSet]) -> list[str]:
+    wordless = sorted({each.id for part in test_sets for each in part.all_utterances() if not each.text})
+    note = f"These transcripts are empty, so any word heard there is an insertion: {abridge(wordless)}."
+    return [note] if wordless else []
 
 
 def _read_training(
     lister: Lister, settings: OwnSettings, path: Path, test_sets: list[TestSet], cache: Path
 ) -> TrainingSet:
-    speech = check_training(_completed(lister(settings, path), settings), cache)
+    speech = check_training(completed(lister(settings, path), settings.channel), cache)
     if not speech.utterances:
         raise EvalkitError(f"{path} has only ready-mixed speech. To train on it, remove its noise columns.")
     refuse_leaks(speech.all_utterances(), test_sets)
@@ -71,16 +74,18 @@ def _read_training(
     return with_language(training, settings)
 
 
-def _completed(listing: Listing, settings: OwnSettings) -> Listing:
+def completed(listing: Listing, channel: int | None) -> Listing:
     """Fill in the speaker and channel of utterances that have none."""
     unnamed = set()
 
     def complete(utterance: Utterance) -> Utterance:
         if not utterance.speaker:
             unnamed.add(utterance.id)
-            utterance = Utterance(utterance.id, utterance.id, utterance.text, utterance.audio)
-        if settings.channel is not None and utterance.audio.channel is None:
-            utterance = replace(utterance, audio=replace(utterance.audio, channel=settings.channel))
+            utterance = Utterance(
+                utterance.id, utterance.id, utterance.text, utterance.audio, utterance.traits
+            )
+        if channel is not None and utterance.audio.channel is None:
+            utterance = replace(utterance, audio=replace(utterance.audio, channel=channel))
         return utterance
 
     listing.utterances = list(map(complete, listing.utterances))

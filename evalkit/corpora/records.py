@@ -9,6 +9,8 @@ from evalkit.audio.source import AudioSource
 
 Lexicon = Mapping[str, Sequence[tuple[str, ...]]]
 """The pronunciations of each word, as phones."""
+LISTED_ID = "id"
+"""A trait of a ready mix that goes by the id of its clean version."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,13 +29,15 @@ class Utterance:
     speaker: str
     text: str
     audio: AudioSource
+    traits: tuple[tuple[str, str], ...] = ()
+    """The other columns of its row in a manifest, with their cells."""
 
 
 def by_speaker(utterances: Iterable[Utterance], units: Mapping[str, str] = {}) -> dict[str, list[Utterance]]:
-    """In order of first appearance. Speakers whom `units` gives one name count as one."""
+    """In order of first appearance. `units` may name another group for each id."""
     groups: dict[str, list[Utterance]] = {}
     for utterance in utterances:
-        groups.setdefault(units.get(utterance.speaker, utterance.speaker), []).append(utterance)
+        groups.setdefault(units.get(utterance.id, utterance.speaker), []).append(utterance)
     return groups
 
 
@@ -130,5 +134,10 @@ class Corpus:
     """What a reader of the results should know, such as credit and how speakers were split."""
     folds: Sequence[tuple[frozenset[str], Callable[[], TrainingSet] | None]] = ()
     """In cross-validation: each fold's test speakers, and its own `load_training`."""
+    is_transcribed: bool = True
+    left_out: Sequence[Utterance] = ()
+    """Test speech that a sample or a choice of speakers drops, less the clean versions of ready mixes."""
+    as_shipped: bool = False
+    """Whether its noisy files are the test, untouched: its clean speech is then only their reference."""
     rate: int = 0
     """The sample rate at which a run uses it, in Hz. Readers leave it to the run."""

@@ -46,6 +46,17 @@ def sample(test_set: TestSet, limit: int | None, seed: int) -> TestSet:
     return replace(test_set, utterances=[u for u in test_set.utterances if u.id in chosen], ready_mixes=mixes)
 
 
+def sample_of_mixes(test_set: TestSet, limit: int | None, seed: int) -> TestSet:
+    """As `sample`, but over all ready mixes together, so that some may be left empty."""
+    if limit is None:
+        return test_set
+    chosen = set(_spread(list({u.id: u for u in test_set.all_utterances()}.values()), seed)[:limit])
+    mixes = [
+        replace(mix, utterances=[u for u in mix.utterances if u.id in chosen]) for mix in test_set.ready_mixes
+    ]
+    return replace(test_set, utterances=[u for u in test_set.utterances if u.id in chosen], ready_mixes=mixes)
+
+
 def with_context(sampled: TestSet, whole: TestSet, seed: int) -> TestSet:
     """The sample with enough other speech of its speakers that recognisers adapt as in the whole set."""
     if sampled is whole:

@@ -1,4 +1,4 @@
-"""The open corpora and noises: where they are, whose they are, and how each is verified."""
+"""The open corpora, noises and weights: where they are, whose they are, and how each is verified."""
 
 import contextlib
 import logging
@@ -86,6 +86,13 @@ LIBRISPEECH_LANGUAGE = {
 }
 """By the key of a corpus that takes each. They are single files."""
 
+GTCRN = Archive(
+    "https://raw.githubusercontent.com/Xiaobin-Rong/gtcrn/3862c44808dca492ea5a8a145d2dc2a1028d08c8/"
+    "stream/onnx_models/gtcrn_simple.onnx",
+    "b4718df6228e7bdf1a8a435cf98f838636eb2fd331acabf86ba87c5192ebcb87",
+)
+"""One file, with its SHA-256."""
+
 NOISEX_URL = (
     "https://raw.githubusercontent.com/speechdnn/Noises/ea0eae0c5f43435a43ddc5fe72510767e7b04186/NoiseX-92"
 )
@@ -157,6 +164,21 @@ def fetch_noisex(name: str, cache: Path) -> Path:
         with _advising(url, advice), atomic_path(path) as scratch:
             download(url, scratch)
             _verify(checksums.git_blob(scratch), NOISEX_BLOBS[name])
+    return path
+
+
+def find_gtcrn(data: Path | None, cache: Path) -> Path:
+    """GTCRN's weights in `data`, or else in the cache, downloaded on first use. They are verified."""
+    name = Path("gtcrn", GTCRN.url.rpartition("/")[2])
+    path = data / name if data and (data / name).exists() else cache / "downloads" / name
+    if not path.exists():
+        log.info("Downloading GTCRN's weights, by Rong Xiaobin, under the MIT licence.")
+        advice = f"save that file as {path}, or as {name} in the folder that `data` names"
+        with _advising(GTCRN.url, advice), atomic_path(path) as scratch:
+            download(GTCRN.url, scratch)
+            _verify(checksums.sha256(scratch), GTCRN.checksum)
+    elif checksums.sha256(path) != GTCRN.checksum:
+        raise EvalkitError(f"{path} is not the published file. Remove it, or give your own as model:PATH.")
     return path
 
 

@@ -42,23 +42,32 @@ class Enhancer:
     """Those that it was trained or tuned on, as CORPUS/SPEAKER."""
     recognizers: dict[str, tuple[FeatureMap | None, str]] = field(default_factory=dict)
     """After `prepare`, by each recogniser that it pairs with: its function for the features, and a digest."""
+    twin: int | None = None
+    """Rows of a run with the same number have the same waveform stage, which runs once for them all."""
 
     def __call__(
         self, samples: Samples, rate: int, noise: Samples | None = None, source: tuple[str, str] | None = None
     ) -> Processed:
-        """The one way to apply it. `source` is the condition and the id of an utterance of a run."""
+        """`source` is the condition and the id of an utterance of a run."""
+        return self.add_observation(self.process(samples, rate, noise, source), samples)
+
+    def process(
+        self, samples: Samples, rate: int, noise: Samples | None, source: tuple[str, str] | None
+    ) -> Processed:
+        """The one way to apply the waveform stage."""
         try:
             if self.info.noise_estimate == "blind":
                 noise = None
             elif noise is None:
                 raise EvalkitError("it asks for the oracle estimate, so it needs the true noise.")
             if source:
-                output = self.waveform.process(samples, rate, noise, condition=source[0], utterance=source[1])
-            else:
-                output = Processed(self.waveform(samples, rate, noise), False)
+                return self.waveform.process(samples, rate, noise, condition=source[0], utterance=source[1])
+            return Processed(self.waveform(samples, rate, noise), False)
         except EvalkitError as error:
             where = f", utterance {source[1]}" if source else ""
             raise EvalkitError(f"enhancer {self.info.name}{where}: {error}") from None
+
+    def add_observation(self, output: Processed, samples: Samples) -> Processed:
         if not self.observation:
             return output
         # In this form, it is exactly the input where the two are equal.
@@ -75,12 +84,13 @@ class Enhancer:
     @property
     def fingerprint(self) -> str | None:
         """A digest of all that decides its audio, besides evalkit's own code. None if that is unknown."""
-        return (stage := self.waveform.fingerprint) and digest(self.info, stage)
+        unlisted = dataclasses.replace(self.info, family="", varied={})
+        return (stage := self.waveform.fingerprint) and digest(unlisted, stage)
 
     @functools.cached_property
     def stamp(self) -> str | None:
-        """The fingerprint of a prepared enhancer of evalkit's own. Users' code may read anything."""
-        return None if self.waveform.is_users else self.fingerprint
+        """The fingerprint of a prepared enhancer, unless it runs a user's code."""
+        return None if self.waveform.is_opaque else self.fingerprint
 
     def pairs_with(self, recognizer: Recognizer) -> bool:
         return self.feature_stage is None or self.feature_stage.features == recognizer.features
@@ -89,6 +99,7 @@ class Enhancer:
         """Refuse, before any training, what it cannot do for audio at `rate` and with these recognisers."""
         with naming(f"enhancer {self.info.name}"):
             self.waveform.check_rate(rate)
+            self.waveform = self.waveform.with_weights(store.config.data, store.config.cache_folder)
             noises = (
                 [*self._check_features(self.feature_stage, store, recognizers)] if self.feature_stage else []
             )

@@ -1,13 +1,14 @@
 """The two stages of an enhancer."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 from evalkit.samples import Samples
 from evalkit.storage.digests import content_digest
 
 if TYPE_CHECKING:
+    from evalkit.corpora.records import Utterance
     from evalkit.recognizers.protocol import FeatureMap, Recognizer
     from evalkit.training.estimates import Needed
     from evalkit.training.store import ModelStore
@@ -19,14 +20,21 @@ class Processed(NamedTuple):
     """Whether the output had to be trimmed or padded."""
 
 
+class Wanted(NamedTuple):
+    """The utterances that a run takes in one condition."""
+
+    condition: str
+    """Its folder in the output of `evalkit mix`."""
+    utterances: Sequence[Utterance]
+    is_unmixed: bool = False
+    """Whether they are heard as their files have them."""
+
+
 class WaveformStage:
     """From audio to audio. Subclasses are frozen dataclasses, without memory from one call to the next.
 
     Only `__call__` is required. The other methods have defaults for a stage that needs nothing.
     """
-
-    is_users: ClassVar[bool] = False
-    """Whether its audio comes from a user's code or files."""
 
     def __call__(self, samples: Samples, rate: int, noise: Samples | None = None) -> Samples:
         """Finite audio at `rate`, as long as `samples` and aligned with it. `samples` is left untouched."""
@@ -49,6 +57,24 @@ class WaveformStage:
         return content_digest(self)
 
     @property
+    def is_opaque(self) -> bool:
+        """Whether it runs a user's code, which may read anything."""
+        return False
+
+    def stamp_of(self, condition: str, utterances: Iterable[str]) -> object:
+        """A part for `digest` that changes with any file that it reads for these."""
+        return None
+
+    def rate_for(self, rate: int) -> int:
+        """The sample rate at which it works on audio at `rate`."""
+        return rate
+
+    @property
+    def wants_native_rate(self) -> bool:
+        """Whether it is to be given each file at the rate that the file has."""
+        return False
+
+    @property
     def source_files(self) -> Sequence[Path]:
         """Of a user's own code."""
         return ()
@@ -56,8 +82,12 @@ class WaveformStage:
     def check_rate(self, rate: int) -> None:
         """Raise an `EvalkitError` that gives the remedy, unless it runs at `rate`. It needs no training."""
 
-    def check_files(self, wanted: Mapping[str, Iterable[str]]) -> None:
-        """Raise an `EvalkitError` unless it can process `wanted`, the utterance ids of each condition."""
+    def check_files(self, wanted: Sequence[Wanted], others: Iterable[Utterance] = ()) -> None:
+        """Raise an `EvalkitError` unless it can process `wanted`. `others` is the rest of the test speech."""
+
+    def with_weights(self, data: Path | None, cache: Path) -> Self:
+        """With any published weights that it needs, found in `data` or else fetched into `cache`."""
+        return self
 
     @property
     def training_settings(self) -> object | None:

@@ -1,5 +1,6 @@
 """From a name or config to an enhancer. Each kind is imported on use, since kernels are slow to load."""
 
+import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +15,19 @@ from evalkit.enhancers.seen_in_training import read_heard
 from evalkit.errors import naming
 from evalkit.results.records import EnhancerInfo
 from evalkit.samples import Samples
-from evalkit.schema import parse
+from evalkit.schema import parse, takes_list
 from evalkit.storage.digests import digest, file_digest
+
+_SCHEMAS = {
+    "identity": f"{__name__}:Identity",
+    "spectral": "evalkit.enhancers.spectral.enhancer:SpectralEnhancer",
+    "etsi": "evalkit.enhancers.etsi.enhancer:EtsiEnhancer",
+    "rnnoise": "evalkit.enhancers.rivals.rnnoise:RnNoise",
+    "gtcrn": "evalkit.enhancers.rivals.gtcrn:Gtcrn",
+    "autoencoder": "evalkit.config.settings:Training",
+    "external": "evalkit.enhancers.external.adapter:ExternalEnhancer",
+}
+"""By kind: the dataclass of its parameters."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,7 @@ class Identity(WaveformStage):
 class _Options:
     """The keys that any enhancer takes."""
 
-    kind: Literal["identity", "spectral", "etsi", "autoencoder", "external"] = "external"
+    kind: Literal["identity", "spectral", "etsi", "rnnoise", "gtcrn", "autoencoder", "external"] = "external"
     label: str | None = None
     noise_estimate: Literal["blind", "oracle"] | None = None
     """None follows the run."""
@@ -44,18 +56,24 @@ def resolve_enhancer(
     config_dirs: Sequence[Path] = (),
     noise_estimate: Literal["blind", "oracle"] = "blind",
     once: bool = False,
+    loaded: WaveformStage | None = None,
 ) -> Enhancer:
     """Users' code is loaded here, so that a mistake in it is refused before any work.
 
     `noise_estimate` holds unless the spec has its own. With `once`, it is for a single call: a user's
-    function then runs in this process, and code that is loaded has nothing to forget.
+    function then runs in this process, and code that is loaded has nothing to forget. `loaded` is an
+    equal stage, which spares loading the code again.
     """
     parameters = expand("enhancer", spec, config_dirs, _installed)
     if parameters.get("kind") == "spectral" and parameters.get("model"):
         parameters = read_heard(Path(str(parameters["model"]))) | parameters
     with naming(f"enhancer {as_typed(spec)}"):
         options = take(_Options, parameters)
-        waveform, features = _stages(options.kind, parameters, once)
+        waveform, features = (
+            (loaded, None)
+            if loaded and options.kind == "external"
+            else _stages(options.kind, parameters, once)
+        )
     info = EnhancerInfo(
         as_typed(spec),
         label_of(spec, options.label),
@@ -68,16 +86,15 @@ def resolve_enhancer(
     return Enhancer(info, waveform, features, options.observation, options.heard_speakers)
 
 
+def wants_list(spec: Spec, path: Sequence[str], config_dirs: Sequence[Path] = ()) -> bool:
+    """Whether one value of this key is a list. That is unknown for a parameter of a user's code."""
+    kind = str(expand("enhancer", spec, config_dirs, _installed).get("kind", "external"))
+    schemas = [_Options, *([pkgutil.resolve_name(_SCHEMAS[kind])] if kind in _SCHEMAS else [])]
+    return any(takes_list(schema, path) for schema in schemas)
+
+
 def _stages(kind: str, parameters: dict[str, Any], once: bool) -> tuple[WaveformStage, FeatureStage | None]:
     match kind:
-        case "spectral":
-            from evalkit.enhancers.spectral.enhancer import SpectralEnhancer
-
-            return parse(SpectralEnhancer, parameters), None
-        case "etsi":
-            from evalkit.enhancers.etsi.enhancer import EtsiEnhancer
-
-            return parse(EtsiEnhancer, parameters), None
         case "autoencoder":
             from evalkit.enhancers.autoencoder import AutoencoderStage
 
@@ -88,7 +105,7 @@ def _stages(kind: str, parameters: dict[str, Any], once: bool) -> tuple[Waveform
             stage = parse_plugin(SingleCall if once else ExternalEnhancer, parameters)
             stage.check()
             return stage, None
-    return parse(Identity, parameters), None
+    return parse(pkgutil.resolve_name(_SCHEMAS[kind]), parameters), None
 
 
 def _installed() -> Mapping[str, str]:

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +15,7 @@ from evalkit.execution.needs import Needs
 from evalkit.execution.pool import Pool
 from evalkit.execution.slurm_jobs import SlurmJobs
 from evalkit.execution.workers import Workers
+from evalkit.extras import require_extra
 from evalkit.locations import existing
 from evalkit.schema import Positive, parse
 
@@ -52,7 +52,7 @@ class DaskExecutor:
     wait: Positive
 
     def check(self) -> None:
-        _require_extra(self.name, "distributed")
+        require_extra("cluster", f"executor={self.name}", "distributed")
         if (self.address is None) == (self.scheduler_file is None):
             raise EvalkitError(
                 "executor=dask needs either executor.address=tcp://HOST:PORT or executor.scheduler_file=PATH."
@@ -92,7 +92,7 @@ class DaskExecutor:
 @dataclass(frozen=True, kw_only=True)
 class SlurmExecutor(SlurmJobs):
     def check(self) -> None:
-        _require_extra(self.name, "distributed", "dask_jobqueue", "cryptography")
+        require_extra("cluster", f"executor={self.name}")
         for program in ("sbatch", "scancel"):
             if not shutil.which(program):
                 raise EvalkitError(
@@ -121,8 +121,3 @@ def plan_executor(settings: Mapping[str, Any]) -> Executor:
 
 def job_count(jobs: int | None) -> int:
     return jobs or loky.cpu_count()
-
-
-def _require_extra(name: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise EvalkitError(f"executor={name} needs an extra. In evalkit's folder: pip install '.[cluster]'")

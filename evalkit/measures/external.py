@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from evalkit.audio.resample import resample
 from evalkit.errors import naming
 from evalkit.execution.plugins.plugin import Plugin
 from evalkit.measures.protocol import Signals
@@ -16,10 +15,7 @@ class ExternalMeasure(Plugin):
     _SOURCES = ("target", "function")
 
     def __call__(self, signals: Signals) -> float | None:
-        rate = self.rate_for(signals.rate)
-        estimate, reference = (
-            resample(each.astype(float), signals.rate, rate) for each in (signals.output, signals.reference)
-        )
+        reference = signals.reference.astype(float) if signals.has_reference else None
         with naming(f"measure {self.target or 'function'}, utterance {signals.id}"):
-            output = self.call(estimate, rate, reference, signals.id).output
+            output = self.call(signals.output.astype(float), signals.rate, reference, signals.id).output
         return float(output[0]) if len(output) else None

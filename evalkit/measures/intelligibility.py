@@ -1,4 +1,7 @@
-"""Short-time objective intelligibility (Taal and others, 2011), with the constants of the authors' code."""
+"""Short-time objective intelligibility (Taal and others, 2011), and its extension (Jensen and Taal, 2016).
+
+The constants are those of the authors' code.
+"""
 
 import functools
 import math
@@ -7,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from evalkit.features.spectra import Matrix, multiply, power_spectra
+from evalkit.measures.protocol import Signals
 from evalkit.samples import Samples, spans
 
 _RATE, _FRAME, _HOP, _FFT = 10_000, 256, 128, 512
@@ -19,15 +23,26 @@ _TINY = float(np.finfo(float).eps)
 _WINDOW = np.hanning(_FRAME + 2)[1:-1].astype(np.float32)
 
 
-def stoi(estimate: Samples, reference: Samples, rate: int) -> float | None:
-    """For aligned signals of one length. None if the reference has under 0.4 s of speech."""
-    clean = _resampled(reference, rate)
+def stoi(signals: Signals) -> float | None:
+    pair = signals.shared(_spoken_envelopes)
+    return pair and _mean_correlation(*pair)
+
+
+def estoi(signals: Signals) -> float | None:
+    if (pair := signals.shared(_spoken_envelopes)) is None:
+        return None
+    return _mean_spectral_correlation(*pair) if pair[1].any() else -math.inf
+
+
+def _spoken_envelopes(signals: Signals) -> tuple[Matrix, Matrix] | None:
+    """Of the reference and the estimate. None if the reference has under 0.4 s of speech."""
+    clean = _resampled(signals.reference, signals.rate)
     powers = _frame_powers(clean, _WINDOW)
     spoken = np.flatnonzero(powers > powers.max(initial=0) * 10 ** (-_SPEECH_RANGE_DB / 10))
     if len(spoken) <= _SEGMENT:
         return None
     clean = _envelopes(clean, spoken)
-    return _mean_correlation(clean, _envelopes(_resampled(estimate, rate), spoken))
+    return clean, _envelopes(_resampled(signals.estimate, signals.rate), spoken)
 
 
 def _envelopes(signal: Matrix, spoken: np.ndarray) -> Matrix:
@@ -132,3 +147,30 @@ def _mean_correlation(clean: Matrix, other: Matrix) -> float:
                 xx, yy, xy = xx + dx * dx, yy + dy * dy, xy + dx * dy
             total += xy / ((np.sqrt(xx) + _TINY) * (np.sqrt(yy) + _TINY))
     return total / (_BANDS * segments)
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _mean_spectral_correlation(clean: Matrix, other: Matrix) -> float:
+    segments, total = clean.shape[1] - _SEGMENT + 1, 0.0
+    for start in range(segments):
+        total += (_normalized_segment(clean, start) * _normalized_segment(other, start)).sum()
+    return total / (_SEGMENT * segments)
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _normalized_segment(envelopes: Matrix, start: int) -> Samples:
+    """Each band, and then each frame, with a mean of 0 and a length of 1."""
+    segment = envelopes[:, start : start + _SEGMENT].astype(np.float64)
+    _normalize_rows(segment)
+    _normalize_rows(segment.T)
+    return segment
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _normalize_rows(rows: Samples) -> None:
+    for row in rows:
+        mean, squares = row.mean(), 0.0
+        for k in range(len(row)):
+            row[k] -= mean
+            squares += row[k] ** 2
+        row *= 1 / (np.sqrt(squares) + _TINY)

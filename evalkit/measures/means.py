@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from evalkit.measures.protocol import MeasureInfo
 
@@ -29,13 +29,20 @@ def mean_of(info: MeasureInfo, values: Sequence[float | None]) -> Mean:
     return Mean(bounded_mean(defined, info), len(values) - len(defined), int(failed), int(infinite))
 
 
-def bounded_mean(values: ArrayLike, info: MeasureInfo) -> float:
-    """The mean. A perfect, infinite value counts as the best finite one: one utterance must not decide it."""
+def bounded_mean(values: ArrayLike, info: MeasureInfo, weights: Sequence[float] = ()) -> float:
+    """The mean of `bounded` values."""
+    found = bounded(values, info)
+    return (
+        float(np.average(found, weights=weights if len({*weights}) > 1 else None)) if found.size else math.nan
+    )
+
+
+def bounded(values: ArrayLike, info: MeasureInfo) -> NDArray[np.float64]:
+    """A perfect, infinite value counts as the best finite one: one utterance must not decide a mean."""
     sign = -1 if info.higher_is_better is False else 1
     goodness = sign * np.asarray(values, np.float64)
-    if not (finite := goodness[goodness != math.inf]).size:
-        return sign * math.inf if goodness.size else math.nan
-    return sign * float(np.minimum(goodness, finite.max()).mean())
+    finite = goodness[goodness != math.inf]
+    return sign * np.where(goodness == math.inf, finite.max() if finite.size else math.inf, goodness)
 
 
 def count_muted(measures: Mapping[str, Sequence[float | None]], infos: Mapping[str, MeasureInfo]) -> int:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,13 @@ class Signals:
     """One utterance as measures get it: aligned, equally long, in float32 or float64, with full scale ±1."""
 
     def __init__(
-        self, estimate: Samples, reference: Samples, noise: Samples | None, rate: int, id: str = ""
+        self, estimate: Samples, reference: Samples | None, noise: Samples | None, rate: int, id: str = ""
     ) -> None:
-        self.reference = check_samples(reference, "reference")
-        """The clean speech."""
+        self.has_reference = reference is not None
+        self.reference = check_samples(
+            np.zeros(len(estimate)) if reference is None else reference, "reference"
+        )
+        """The clean speech, or zeros if that is unknown."""
         self.output = self._aligned(estimate, "estimate")
         """The enhancer's output, as it is."""
         self.noise = None if noise is None else self._aligned(noise, "noise")
@@ -48,6 +51,17 @@ class Signals:
             self._shared[compute] = compute(self)
         return self._shared[compute]
 
+    def at(self, rate: int) -> Signals:
+        """The output and the reference at another rate, without the noise."""
+        from evalkit.audio.resample import resample
+
+        if rate != self.rate and rate not in self._shared:
+            output, reference = (resample(each, self.rate, rate) for each in (self.output, self.reference))
+            self._shared[rate] = Signals(
+                output, reference if self.has_reference else None, None, rate, self.id
+            )
+        return self._shared.get(rate, self)
+
     def _aligned(self, samples: Samples, name: str) -> Samples:
         checked = check_samples(samples, name)
         if len(checked) != len(self.reference):
@@ -69,6 +83,17 @@ class MeasureInfo:
     """The end of its scale, which an output with nothing to measure gets, so that muting gains nothing."""
     code: str = ""
     """A digest of a user's source files, so that runs with different edits of them are not joined."""
+    rates: tuple[int, ...] = field(default=(), compare=False)
+    """The sample rates that it is defined for, rising. Empty if it takes any."""
+    is_opinion_score: bool = field(default=False, compare=False)
+
+    def rate_for(self, rate: int) -> int:
+        """The sample rate at which it is taken in a run at `rate`."""
+        return max((each for each in self.rates if each <= rate), default=min(self.rates, default=rate))
+
+    @property
+    def decimals(self) -> int:
+        return 1 if self.unit == "dB" else 2 if self.is_opinion_score else 3
 
     @property
     def heading(self) -> str:
@@ -89,10 +114,17 @@ class Measure:
     reduce: Callable[[Sequence[float]], float | None] | None = None
     fingerprint: str | None = ""
     """What decides its values besides evalkit's own code. None if that is unknown, so none is reused."""
+    needs_reference: bool = True
+    extra: str = ""
+    """The one that must be installed."""
+    weight: Callable[[Sequence[float]], float] | None = None
+    """If it is pooled: how much an utterance with these statistics counts in the value."""
 
     def __call__(self, signals: Signals) -> Statistics:
         """The statistics, with a failure, which is NaN, or anything past the scale's end at `worst`."""
-        value = self.statistics(signals) if signals.reference.any() else None
+        if self.needs_reference and not signals.reference.any():
+            return None
+        value = self.statistics(signals.at(self.info.rate_for(signals.rate)))
         if not isinstance(value, float) or (worst := self.info.worst) is None:
             return value
         return float((np.fmin if self.info.higher_is_better is False else np.fmax)(value, worst))

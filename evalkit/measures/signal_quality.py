@@ -1,45 +1,52 @@
-"""The built-in measures of an enhanced waveform against the clean speech.
+"""The built-in measures of an enhanced waveform.
 
 What the output leaves undefined, as silence does, is minus infinity here, and so the measure's worst value.
 Libraries load on first use, so that a report can read `MEASURES` without paying for them.
 """
 
-import importlib.util
+import functools
 import math
-from collections.abc import Sequence
+import pkgutil
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from evalkit.errors import EvalkitError, unknown_name
+from evalkit.errors import unknown_name
+from evalkit.extras import require_extra
 from evalkit.measures.protocol import LIMIT_DB, ROUNDING, Measure, MeasureInfo, Signals
 from evalkit.measures.sums import DistortionSums
 from evalkit.samples import Samples, energy, in_blocks
 
 CDR = "cdr"
+FAMILIES = {"dnsmos": ("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl"), "composite": ("csig", "cbak", "covl")}
+"""Names that stand for several measures."""
 _FRAME_SECONDS = 0.032
 _ACTIVE_RANGE_DB = 45
-_PESQ_LONGEST_SECONDS = 40
-"""ITU's code overruns its table of 50 speech bursts in long recordings."""
+_SDR_TAPS = 512
+"""BSS Eval's, at any rate."""
+_BOTH_BANDS, _WIDEBAND = (8000, 16000), (16000,)
 
 
 def measure(
-    names: Sequence[str], estimate: Samples, reference: Samples, noise: Samples | None, rate: int
+    names: Sequence[str], estimate: Samples, reference: Samples | None, noise: Samples | None, rate: int
 ) -> dict[str, float | None]:
     """The named measures of one utterance, whose signals are aligned floats at `rate`.
 
     `reference` is the clean speech and `noise` what was added to it. Where the noise is not known, pass None:
-    `segsnr_gain`, `snr_out` and `sar` are then undefined. A ratio with no error to divide by is infinite.
+    `segsnr_gain`, `snr_out` and `sar` are then undefined. Without a reference, all but `dnsmos` are.
+    A ratio with no error to divide by is infinite.
     """
-    measures, signals = [built_in(name) for name in names], Signals(estimate, reference, noise, rate)
+    measures = [built_in(member) for name in names for member in FAMILIES.get(name, [name])]
+    signals = Signals(estimate, reference, noise, rate)
     return {each.name: each.value(each(signals)) for each in measures}
 
 
 def built_in(name: str) -> Measure:
     """Refuses a measure that is unknown or not installed."""
     if name not in MEASURES:
-        raise unknown_name("measure", name, MEASURES)
-    if name == "pesq" and importlib.util.find_spec("pesq") is None:
-        raise EvalkitError("The measure 'pesq' needs an extra. In evalkit's folder: pip install '.[pesq]'")
+        raise unknown_name("measure", name, [*MEASURES, *FAMILIES])
+    if extra := MEASURES[name].extra:
+        require_extra(extra, f"The measure '{name}'")
     return MEASURES[name]
 
 
@@ -103,32 +110,27 @@ def _split_error(signals: Signals) -> tuple[float | None, float | None]:
     return _decibels(target, residual) if energy(noise) else None, _decibels(target + residual, artifacts)
 
 
-def _stoi(signals: Signals) -> float | None:
-    from evalkit.measures.intelligibility import stoi
+def _sdr(signals: Signals) -> float | None:
+    from evalkit.measures.projection import explained_energies
 
-    return stoi(signals.estimate, signals.reference, signals.rate)
-
-
-def _pesq(signals: Signals) -> float | None:
-    from pesq import PesqError, pesq
-
-    from evalkit.audio.resample import resample
-
-    rate = signals.rate
-    if len(signals.reference) > _PESQ_LONGEST_SECONDS * rate:
+    if len(signals.estimate) < 4 * _SDR_TAPS:
         return None
-    band_rate, mode = (8000, "nb") if rate < 16000 else (16000, "wb")
-    reference, estimate = (
-        resample(signal.astype(float), rate, band_rate) for signal in (signals.reference, signals.estimate)
-    )
+    target, _ = explained_energies(signals.estimate, [signals.reference], _SDR_TAPS)
+    return _decibels(target, energy(signals.estimate) - target)
 
-    def score(signal: Samples) -> float:
-        """Errors are negative codes, and silence gives NaN."""
-        return float(pesq(band_rate, reference, signal, mode, on_error=PesqError.RETURN_VALUES))
 
-    if (value := score(estimate)) > 0:
-        return value
-    return -math.inf if score(reference) > 0 else None
+def _from(module: str, function: str, place: int | None = None) -> Callable[[Signals], float | None]:
+    return functools.partial(_shared_result, module, function, place)
+
+
+def _shared_result(module: str, function: str, place: int | None, signals: Signals) -> float | None:
+    """A function of this package, or one of the values that it gives together."""
+    result = signals.shared(pkgutil.resolve_name(f"{__package__}.{module}:{function}"))
+    return result if result is None or place is None else result[place]
+
+
+def _opinion(label: str, rates: tuple[int, ...], worst: float) -> MeasureInfo:
+    return MeasureInfo(label, worst=worst, rates=rates, is_opinion_score=True)
 
 
 def _in_decibels(label: str) -> MeasureInfo:
@@ -138,16 +140,37 @@ def _in_decibels(label: str) -> MeasureInfo:
 _MEASURES = (
     Measure(
         CDR,
-        MeasureInfo("Distortion ratio", higher_is_better=False),
+        MeasureInfo("Distortion ratio", higher_is_better=False, rates=_BOTH_BANDS),
         _distortion,
         lambda sums: DistortionSums.of(sums).ratio,
+        weight=lambda sums: DistortionSums.of(sums).frames,
     ),
     Measure("segsnr", _in_decibels("Segmental SNR"), _segmental_snr),
     Measure("segsnr_gain", _in_decibels("Segmental SNR gain"), _segsnr_gain),
     Measure("si_sdr", _in_decibels("SI-SDR"), _si_sdr),
+    Measure("sdr", _in_decibels("SDR"), _sdr),
     Measure("snr_out", _in_decibels("Output SNR"), lambda signals: signals.shared(_split_error)[0]),
     Measure("sar", _in_decibels("SAR"), lambda signals: signals.shared(_split_error)[1]),
-    Measure("stoi", MeasureInfo("STOI", worst=0.0), _stoi),
-    Measure("pesq", MeasureInfo("PESQ", worst=1.0), _pesq),
+    Measure("stoi", MeasureInfo("STOI", worst=0.0), _from("intelligibility", "stoi")),
+    Measure("estoi", MeasureInfo("ESTOI", worst=-1.0), _from("intelligibility", "estoi")),
+    Measure("pesq", _opinion("PESQ", _BOTH_BANDS, 1.0), _from("p862", "of_own_band"), extra="pesq"),
+    Measure("pesq_wb", _opinion("PESQ-WB", _WIDEBAND, 1.0), _from("p862", "wideband"), extra="pesq"),
+    Measure("pesq_nb", _opinion("PESQ-NB", _BOTH_BANDS, 1.0), _from("p862", "narrowband"), extra="pesq"),
+    *(
+        Measure(
+            name, _opinion(name.upper(), _BOTH_BANDS, 0.0), _from("composite", "ratings", n), extra="pesq"
+        )
+        for n, name in enumerate(FAMILIES["composite"])
+    ),
+    *(
+        Measure(
+            name,
+            _opinion(name.upper().replace("_", " "), _WIDEBAND, 0.0),
+            _from("dnsmos", "ratings", n),
+            needs_reference=False,
+            extra="dnsmos",
+        )
+        for n, name in enumerate(FAMILIES["dnsmos"])
+    ),
 )
 MEASURES = {each.name: each for each in _MEASURES}

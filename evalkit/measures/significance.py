@@ -1,4 +1,4 @@
-"""Intervals and paired tests for error rates, with the speaker as the unit of sampling.
+"""Intervals and paired tests for error rates and means, with the speaker as the unit of sampling.
 
 Nothing here is random: variances come from leaving out one speaker at a time. See docs/statistics.md.
 """
@@ -125,6 +125,18 @@ def compare(system: Tally, baseline: Tally) -> Difference:
     return Difference(reduction, _reduction(contrast - margin), _reduction(contrast + margin), p)
 
 
+def mean_test(
+    left_out: NDArray[np.floating], mean: float, weights: NDArray[np.floating]
+) -> tuple[float, float]:
+    """The half-width of the 95% interval of a mean, or of a difference of two, and the p-value against zero.
+
+    `left_out` has its value without each speaker, and `weights` says how much each counts.
+    """
+    spread, freedom = math.sqrt(_jackknife_variance(left_out)), _freedom(weights)
+    p = float(2 * special.stdtr(freedom, -abs(mean) / spread)) if spread else float(not mean)
+    return float(special.stdtrit(freedom, _UPPER_TAIL)) * spread, p
+
+
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     """Adjusted p-values that bound the chance of any false claim. NaN is no test, and stays NaN."""
     adjusted, order = _ascending(p_values)
@@ -156,7 +168,7 @@ def _jackknife_variance(left_out: NDArray[np.floating]) -> float:
     return float((len(left_out) - 1) * left_out.var())
 
 
-def _freedom(weights: NDArray[np.int64]) -> float:
+def _freedom(weights: NDArray[np.number]) -> float:
     """Degrees of freedom from Kish's effective number of speakers: a few who weigh most count as few."""
     shares = weights / weights.sum()
     return max(1.0, 1 / float(shares @ shares) - 1)

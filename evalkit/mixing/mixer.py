@@ -13,8 +13,8 @@ from evalkit.mixing.channels import Channel
 from evalkit.mixing.conditions import Condition
 from evalkit.mixing.levels import without_offset
 from evalkit.mixing.mixture import Mixture, SilentSpeechError, headroom, mix, transmit
-from evalkit.mixing.pairs import place_speech
-from evalkit.samples import Samples
+from evalkit.mixing.pairs import Placement, place_speech
+from evalkit.samples import Samples, fit_length
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +32,13 @@ class Mixer:
     level: Literal["rms", "p56"] = "rms"
     noise: Samples | None = None
     room: Samples | None = None
+    as_shipped: bool = False
+    """Whether a ready mix and its clean version keep their offsets and levels, as in published scores."""
+
+    @property
+    def adds_nothing(self) -> bool:
+        """Whether an utterance sounds as its file does."""
+        return self.condition.premixed or self.condition == Condition()
 
     def __call__(self, utterance: Utterance, clean: Utterance | None = None) -> Mixture:
         """`clean` is the clean version of an utterance that comes ready mixed."""
@@ -62,16 +69,21 @@ class Mixer:
     def _ready_mixed(self, utterance: Utterance, samples: Samples, clean: Utterance | None) -> Mixture:
         if not self.condition.noisy:
             return Mixture(samples, samples, np.zeros_like(samples), samples)
-        samples = without_offset(samples)
-        scale = headroom(samples)
+        scale = 1.0 if self.as_shipped else headroom(samples := without_offset(samples))
         samples = samples * scale
         if clean is None:
             return Mixture(samples, scale=scale)
-        reference = self._speech_in(utterance, samples, clean, scale)
-        return Mixture(samples, reference, samples - reference, reference, scale)
+        reference = clean.audio.load(self.rate)
+        placed = self._placed(without_offset(reference) * scale, without_offset(samples), utterance, clean)
+        if not self.as_shipped:
+            if placed.gain != 1:
+                log.info("Clean versions are scaled to the level that they have in the noisy ones.")
+            return Mixture(samples, placed.speech, samples - placed.speech, placed.speech, scale)
+        reference = placed.speech / placed.gain if placed.delay else fit_length(reference, len(samples))
+        speech = placed.gain * reference
+        return Mixture(samples, speech, samples - speech, reference)
 
-    def _speech_in(self, utterance: Utterance, samples: Samples, clean: Utterance, scale: float) -> Samples:
-        speech = without_offset(clean.audio.load(self.rate)) * scale
+    def _placed(self, speech: Samples, samples: Samples, utterance: Utterance, clean: Utterance) -> Placement:
         placed = place_speech(speech, samples, self.rate)
         may_be_buried = (self.condition.snr_db or 0) < 0 and len(speech) == len(samples)
         if not placed.found and speech.any() and not may_be_buried:
@@ -85,6 +97,4 @@ class Mixer:
             log.info(
                 "A clean version was moved by %+g ms to fit its noisy one.", float(f"{milliseconds:.2g}")
             )
-        if placed.gain != 1:
-            log.info("Clean versions are scaled to the level that they have in the noisy ones.")
-        return placed.speech
+        return placed

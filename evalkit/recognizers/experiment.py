@@ -37,6 +37,7 @@ class ExperimentRecognizer(KaldiRecognizer):
             raise EvalkitError(str(error)) from None
         contents = functools.partial(_contents, digest_file=store.file_digest)
         self.info, self.decoder, self.features = info, experiment, FMLLR if experiment.fmllr else None
+        self.rate = experiment.features.rate
         name_decoder(self, fast, experiment.why_not_fast)
         marks = ["fast"] * (self.info.decoder == "fast")
         self.features_key = digest(
@@ -64,8 +65,7 @@ class ExperimentRecognizer(KaldiRecognizer):
             self.decoder = self.decoder.made_fast(mapped)
 
     def inputs(self, speech: Speech) -> Mapping[str, Samples]:
-        rate = self.decoder.features.rate
-        return Lazy(speech.samples, lambda id: resample(speech.samples[id], speech.rate, rate))
+        return Lazy(speech.samples, lambda id: resample(speech.samples[id], speech.rate, self.rate))
 
     def recognize(self, speech: Speech, timed: bool = False) -> dict[str, Transcript]:
         return super().recognize(speech, timed and self.decoder.has_times)

@@ -9,6 +9,7 @@ from evalkit.execution.plugins.plugin import Plugin
 from evalkit.measures.transcript import Transcript
 from evalkit.recognizers.protocol import Recognizer, Speech
 from evalkit.results.records import RecognizerInfo
+from evalkit.storage.digests import content_digest
 from evalkit.training.store import ModelStore
 
 
@@ -24,6 +25,11 @@ class ExternalRecognizer(Recognizer):
         self.info, self.code = info, parse_plugin(_Code, settings)
         self.code.check()
         self.update_info(fingerprint=self.code.fingerprint or self.code.token)
+        if self.code.fingerprint is None:
+            self.update_info(code=content_digest(*self.code.profile.files))
+
+    def rate_for(self, rate: int) -> int:
+        return self.code.rate_for(rate)
 
     def recognize(self, speech: Speech, timed: bool = False) -> dict[str, Transcript]:
         self.refuse_feature_enhancer(speech)

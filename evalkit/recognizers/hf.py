@@ -65,7 +65,7 @@ class HuggingFaceRecognizer(Recognizer):
         if given.device == "auto":
             self.source = self.source.on("cuda" if visible_gpus() and self._works_on_gpu() else "cpu")
         if (chosen := self.source.settings).device != "cuda":
-            _load(self.source)  # A bad model is refused before any work.
+            self.rate = _load(self.source).rate  # A bad model is refused before any work.
         label = info.label if chosen.precision == "float32" else f"{info.label} ({chosen.precision})"
         parameters = info.parameters | {"device": chosen.device}
         self.update_info(fingerprint=chosen.fingerprint, label=label, parameters=parameters)

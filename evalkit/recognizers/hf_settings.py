@@ -3,7 +3,6 @@
 import copy
 import functools
 import importlib.metadata
-import importlib.util
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +11,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from evalkit.errors import EvalkitError
+from evalkit.extras import EXTRAS, require_extra
 from evalkit.storage.digests import digest, folder_digest
-
-_LIBRARIES = ("ctranslate2", "faster_whisper", "torch", "transformers")
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class HuggingFaceSettings:
     def weights(self) -> str:
         """A digest of the model's files, and of the libraries that read them."""
         name, commit = self.source
-        versions = [importlib.metadata.version(library) for library in _LIBRARIES]
+        versions = [importlib.metadata.version(library) for library in EXTRAS["hf"]]
         return digest(folder_digest(Path(name)) if commit is None else (name, commit), versions)
 
     @property
@@ -73,8 +71,7 @@ class HuggingFaceSettings:
     @functools.cached_property
     def _found(self) -> tuple[Path, bool]:
         """The folder of its config, and whether that is the user's own."""
-        if not all(map(importlib.util.find_spec, _LIBRARIES)):
-            raise EvalkitError("Hugging Face models need an extra. In evalkit's folder: pip install '.[hf]'")
+        require_extra("hf", "A Hugging Face model")
         folder = Path(self.model).expanduser()
         if folder.is_dir():
             return folder.absolute(), True

@@ -78,6 +78,7 @@ class Recognizer:
 
     features: str | None = None
     """The name of the features in it that an enhancer may act on. None if it takes only waveforms."""
+    rate = 0
     adapts = False
     """Whether an utterance's words depend on the rest of its speaker's speech."""
     aligns = False
@@ -105,6 +106,10 @@ class Recognizer:
     def align(self, speech: Speech, texts: Mapping[str, str], store: ModelStore) -> Mapping[str, Aligned]:
         """The forced alignment of each utterance with its text, by id."""
         raise NotImplementedError
+
+    def rate_for(self, rate: int) -> int:
+        """Once prepared: the sample rate at which it hears a run at `rate`. 0 if that is not known."""
+        return self.rate
 
     def update_info(self, **fields: Any) -> None:
         self.info = replace(self.info, **fields)

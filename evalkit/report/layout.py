@@ -40,13 +40,15 @@ class Entry(NamedTuple):
     @property
     def contender(self) -> float:
         """The value as shown, if it may be marked best."""
-        fair = self.value is not None and math.isfinite(self.value) and self.mark != FAILED
+        fair = self.value is not None and math.isfinite(self.value) and FAILED not in self.mark
         return round(self.value or 0.0, self.decimals) if fair else math.nan
 
 
-def tabulate(heading: Heading, entries: Iterable[Entry], corner: str = "System") -> Table:
+def tabulate(
+    heading: Heading, entries: Iterable[Entry], corner: str = "System", blocks: str = "Noise"
+) -> Table:
     entries = list(entries)
-    names = ["Noise", corner] if any(each.block for each in entries) else [corner]
+    names = [blocks, corner] if any(each.block for each in entries) else [corner]
     rows = {key: row for row, key in enumerate(dict.fromkeys((each.block, each.row) for each in entries))}
     keys = dict.fromkeys((each.group, each.column, each.published) for each in entries)
     columns = {key: column for column, key in enumerate(keys, len(names))}
@@ -68,6 +70,7 @@ def tabulate(heading: Heading, entries: Iterable[Entry], corner: str = "System")
             bold |= {
                 list(held)[best] for best in best_rows([each.contender for each in held.values()], highest)
             }
+    spans = [(title, len(list(under))) for title, under in itertools.groupby(columns, itemgetter(0))]
     notes = mark_notes(each.label for each in entries)
     if any(ABSENT in row[len(names) :] for row in cells):
         notes.append(_INCOMPLETE)
@@ -79,9 +82,7 @@ def tabulate(heading: Heading, entries: Iterable[Entry], corner: str = "System")
         bold=frozenset(bold),
         rules=frozenset(tops.values()) - {0},
         details={at: each.detail for held in rivals.values() for at, each in held.items() if each.detail},
-        spans=[
-            (title, len(list(under))) for title, under in itertools.groupby(columns, itemgetter(0)) if title
-        ],
+        spans=spans if any(title for title, _ in spans) else [],
         published_from=next((column for (_, _, published), column in columns.items() if published), None),
     )
 

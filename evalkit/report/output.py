@@ -11,13 +11,15 @@ from pathlib import Path
 import pandas as pd
 
 from evalkit.report.charts import Chart
-from evalkit.report.table import Table, to_latex, to_markdown
+from evalkit.report.latex import to_latex
+from evalkit.report.table import Table, to_markdown
 from evalkit.storage.cache import default_cache, read_entry, write_entry
 from evalkit.storage.digests import digest
 from evalkit.storage.output import OutputFolder
 from evalkit.storage.stored_work import code_digest
 from evalkit.storage.unlisted import REPORT_LEDGER
 from kaldi_bridge.parallel import Mapper
+from kaldi_bridge.progress import reporting
 
 _LONGEST_NAME = 80
 _OWN_NAME = re.compile(r"((tables|figures)/)?[a-z0-9_-]*\.(csv|html|md|tex|pdf|png)")
@@ -46,8 +48,10 @@ class Output:
             for block in blocks:
                 writer.writerows(zip(*(_column(block[column]) for column in header), strict=False))
 
-    def table(self, table: Table) -> None:
+    def table(self, table: Table, numbers: pd.DataFrame | None = None) -> None:
         stem = self._stem("tables", table.heading.name)
+        if numbers is not None:
+            self.frame(f"{stem}.csv", numbers)
         self.path(f"{stem}.md").write_text(to_markdown(table), encoding="utf-8")
         self.path(f"{stem}.tex").write_text(to_latex(table), encoding="utf-8")
 
@@ -59,7 +63,9 @@ class Output:
             for key in keys
         }
         missing = [each for each in zip(keys, charts, strict=True) if not all(files[each[0]].values())]
-        for key, drawn in (mapper if len(missing) > 1 else map)(_draw, missing):
+        for key, drawn in reporting(
+            "Drawing", (mapper if len(missing) > 1 else map)(_draw, missing), len(missing)
+        ):
             files[key] = drawn
             for suffix, content in drawn.items():
                 with contextlib.suppress(OSError):

@@ -30,7 +30,7 @@ class RunResults(Results):
         return folder / PAGE
 
     def __repr__(self) -> str:
-        return f"<Results: {self.verdict} See .wer, .distortion, .measures, .utterances and .comparisons.>"
+        return f"<Results: {self.verdict} See .summary, .wer, .measures, .utterances and .comparisons.>"
 
     def _repr_html_(self) -> str:
         return render_summary(self)

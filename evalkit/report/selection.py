@@ -52,6 +52,8 @@ class Selection:
         results, recognizer = self.results, self.recognizer
         test_set = self.test_set if len(results.test_sets) > 1 else None
         context = [results.title, kilohertz(results.run.rate)]
+        if results.run.source_rate:
+            context[-1] += f", from files at {kilohertz(results.run.source_rate)}"
         if bands := {noise: band for run in results.runs.values() for noise, band in run.noise_bands.items()}:
             context.append(
                 "narrowband noise: " + ", ".join(f"{name} (to {kilohertz(hz)})" for name, hz in bands.items())
@@ -140,8 +142,11 @@ class Selection:
         if "measure" not in self.rows:
             return {"detail": span(row.ci_low, row.ci_high)}
         info = self.results.measure_infos[row.measure]
-        decimals = 1 if info.unit == "dB" else 3
-        return {"mark": FAILED if row.failed else "", "decimals": decimals, "highest": info.higher_is_better}
+        return {
+            "mark": FAILED if row.failed else "",
+            "decimals": info.decimals,
+            "highest": info.higher_is_better,
+        }
 
 
 def decoded(results: Results) -> list[Selection]:

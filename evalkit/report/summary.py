@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from evalkit.report.layout import by_condition, by_level
 from evalkit.report.papers import layouts
+from evalkit.report.sections import main
 from evalkit.report.sections.error_rates import accuracy_averages, error_table
-from evalkit.report.sections.measures import measures_table
 from evalkit.report.sections.provenance import failure_tables
 from evalkit.report.sections.ranking import narrow, ranking_table
-from evalkit.report.selection import decoded, measured
+from evalkit.report.selection import decoded
 from evalkit.report.table import Table
 from evalkit.results.results import Results
 
@@ -17,10 +17,10 @@ _MOST_COLUMNS = 7
 
 
 def summary_tables(results: Results) -> list[Table]:
-    """A recipe's own, or else the error rates, or else the measures; and then any failures."""
+    """A recipe's own or else the error rates, then the main table and its breakdowns, then any failures."""
     tables = [item.exhibit for item in layouts.build(results) if isinstance(item.exhibit, Table)]
-    tables = tables or list(_error_rates(results)) or [measures_table(part) for part in measured(results)]
-    return [*tables, *failure_tables(results)]
+    mains = [item.exhibit for item in main.build(results) if isinstance(item.exhibit, Table) and item.on_page]
+    return [*(tables or _error_rates(results)), *reversed(mains), *failure_tables(results)]
 
 
 def _error_rates(results: Results) -> Iterator[Table]:

@@ -1,42 +1,12 @@
-"""A table of plain text, and its Markdown and LaTeX forms."""
+"""A table of plain text, and its Markdown form."""
 
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from itertools import groupby
 
 from evalkit.report.wording import one_line
-
-_MOST_ROWS_IN_A_FLOAT = 40
-_SMALL = r"\footnotesize\setlength{\tabcolsep}{4pt}"
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    # Braces keep a row's first character from being read as an option of the rule or line break before it.
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        "†": r"$^\dagger$",
-        "‡": r"$^\ddagger$",
-        "↓": r"$\downarrow$",
-        "↑": r"$\uparrow$",
-        "−": "$-$",
-        "∞": r"$\infty$",
-        "×": r"$\times$",
-        "–": "--",
-        "…": r"\ldots{}",
-    }
-    | {
-        letter: f"$\\{name}$"
-        for letter, name in zip("αβγμξρ", ["alpha", "beta", "gamma", "mu", "xi", "rho"], strict=True)
-    }
-)
 
 Position = tuple[int, int]
 
@@ -87,12 +57,19 @@ class Table:
     """The first column of a paper's own numbers, which are set apart and in italics."""
     bars: Sequence[dict[str, str]] = ()
     """For a ranking on the page: each row's finding, and the positions of its interval and rates."""
+    fits_paper: bool = False
+    """Whether its columns are stacked and split as far as a page or a terminal needs."""
+
+    @property
+    def titles(self) -> list[str]:
+        """The spanning heading above each column."""
+        above = [""] * self.text_columns + [title for title, count in self.spans for _ in range(count)]
+        return above + [""] * (len(self.header) - len(above))
 
     @property
     def flat_header(self) -> list[str]:
         """With the spanning headings, for outputs that have one row of them."""
-        above = [""] * self.text_columns + [title for title, count in self.spans for _ in range(count)]
-        return [f"{title} {name}".strip() for title, name in zip_longest(above, self.header, fillvalue="")]
+        return [f"{title} {name}".strip() for title, name in zip(self.titles, self.header, strict=True)]
 
     def is_published(self, column: int) -> bool:
         return self.published_from is not None and column >= self.published_from
@@ -109,7 +86,7 @@ def best_rows(values: Sequence[float], highest: bool = False) -> list[int]:
 
 def to_markdown(table: Table) -> str:
     alignment = [":--" if column < table.text_columns else "--:" for column in range(len(table.header))]
-    body = _emphasized(table, _markdown, "**{}**", "*{}*")
+    body = emphasized(table, _markdown, "**{}**", "*{}*")
     lines = [
         f"| {' | '.join(row)} |" for row in [[_markdown(t) for t in table.flat_header], alignment, *body]
     ]
@@ -121,38 +98,34 @@ def to_markdown(table: Table) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def to_latex(table: Table) -> str:
-    """A float with booktabs rules, or a longtable if it would not fit on a page."""
-    columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
-    if table.published_from:
-        columns = f"{columns[: table.published_from]}|{columns[table.published_from :]}"
-    caption = rf"\caption{{{_latex(table.heading.caption)}}}"
-    head = [r"\toprule", *_latex_spans(table), " & ".join(map(_latex, table.header)) + r" \\", r"\midrule"]
-    body = []
-    for r, cells in enumerate(_emphasized(table, _latex, r"\textbf{{{}}}", r"\textit{{{}}}")):
-        if r in table.rules:
-            body.append(r"\midrule")
-        body.append(" & ".join(cells) + r" \\")
-    body.append(r"\bottomrule")
-    small_print = _latex(" ".join(table.heading.notes))
-    paragraph = rf"\par\smallskip\noindent\parbox{{\linewidth}}{{\footnotesize {small_print}}}"
-    notes = [paragraph] if small_print else []
-    if len(table.rows) > _MOST_ROWS_IN_A_FLOAT:
-        lines = [r"% Needs \usepackage{booktabs,longtable}", "{" + _SMALL]
-        lines += [rf"\begin{{longtable}}{{{columns}}}", caption + r" \\", *head, r"\endfirsthead"]
-        lines += [*head, r"\endhead", *body, r"\end{longtable}", *notes, "}"]
-    else:
-        lines = [
-            r"% Needs \usepackage{booktabs}",
-            r"\begin{table}",
-            r"\centering" + _SMALL,
-            caption + r"\smallskip",
-        ]
-        lines += [rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}", *notes, r"\end{table}"]
-    return "\n".join(lines) + "\n"
+def split_columns(table: Table, widths: Sequence[float], room: float) -> list[Table]:
+    """Parts of about equal width that each fit `room`, given the width of each column. All keep the names."""
+    names, room = range(table.text_columns), room - sum(widths[: table.text_columns])
+    left, parts = sum(widths[table.text_columns :]), [list[int]()]
+    if left <= room or room < max(widths[table.text_columns :], default=0):
+        return [table]
+    share = left / math.ceil(left / room)
+    for column in range(table.text_columns, len(widths)):
+        used = sum(widths[each] for each in parts[-1])
+        if used + widths[column] > room or used >= share:
+            parts.append([])
+        parts[-1].append(column)
+    return [_with_columns(table, [*names, *part]) for part in parts]
 
 
-def _emphasized(table: Table, escape: Callable[[str], str], bold: str, italic: str) -> list[list[str]]:
+def _with_columns(table: Table, columns: Sequence[int]) -> Table:
+    titles = [table.titles[column] for column in columns[table.text_columns :]]
+    return replace(
+        table,
+        header=[table.header[column] for column in columns],
+        rows=[[row[column] for column in columns] for row in table.rows],
+        bold=frozenset((row, columns.index(column)) for row, column in table.bold if column in columns),
+        details={},
+        spans=[(title, len(list(under))) for title, under in groupby(titles)] if any(titles) else [],
+    )
+
+
+def emphasized(table: Table, escape: Callable[[str], str], bold: str, italic: str) -> list[list[str]]:
     def cell(row: int, column: int, text: str) -> str:
         text = bold.format(escape(text)) if (row, column) in table.bold else escape(text)
         return italic.format(text) if text and table.is_published(column) else text
@@ -160,20 +133,6 @@ def _emphasized(table: Table, escape: Callable[[str], str], bold: str, italic: s
     return [[cell(r, c, text) for c, text in enumerate(row)] for r, row in enumerate(table.rows)]
 
 
-def _latex_spans(table: Table) -> list[str]:
-    cells, rules, first = [""] * table.text_columns, "", table.text_columns + 1
-    for title, count in table.spans:
-        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{_latex(title)}}}")
-        rules += rf"\cmidrule(lr){{{first}-{first + count - 1}}}"
-        first += count
-    return [" & ".join(cells) + r" \\", rules] if table.spans else []
-
-
 def _markdown(text: str) -> str:
     escaped = re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", one_line(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def _latex(text: str) -> str:
-    # TeX would set two hyphens as a dash.
-    return "-{}-".join(part.translate(_LATEX) for part in one_line(text).split("--"))

@@ -31,7 +31,7 @@ def judge(results: Results) -> Verdict:
     if results.cells.empty:
         outcome = "every cell failed" if len(results.failures) else "no cell has finished"
         return Verdict(f"There is no result on {results.title}: {outcome}.", [], warnings)
-    paragraphs = [] if results.rankings else [[_distortion_sentence(results)]]
+    paragraphs = [] if results.rankings else [[_measure_sentence(results)]]
     pooled = f" ({' + '.join(results.test_sets)})" if len(results.test_sets) > 1 else ""
     for ranking in (each for each in results.rankings if not each.test_set):
         (rows, unranked), scope = labelled_rows(results, ranking), ranked(results, ranking).scope()
@@ -115,8 +115,17 @@ def _evidence(row: Any) -> str:
     return f" ({number(sign * row.reduction, 0)}% {word} errors, {interval}; {p})"
 
 
-def _distortion_sentence(results: Results) -> str:
+def _measure_sentence(results: Results) -> str:
     opening = f"On {results.title}, no recogniser was run"
+    names = results.means.measure.unique()
+    if name := next((each for each in names if results.measure_infos[each].is_opinion_score), None):
+        part = Selection(
+            results, noisy_or_all(results.means[results.means.measure == name]).assign(column=name)
+        )
+        if scores := [each for each in part.entries() if not math.isnan(each.contender)]:
+            best = max(scores, key=lambda each: each.value or 0)
+            highest = f"the highest {results.measure_infos[name].label} {part.scope()}"
+            return f"{opening}; {best.label} has {highest}, {number(best.contender, 2)}."
     part = Selection(results, noisy_or_all(results.means[results.means.measure == CDR]).assign(column=CDR))
     if not (ratios := [each for each in part.entries(decimals=9) if not math.isnan(each.contender)]):
         return f"{opening}, and no system has a distortion ratio in every condition and utterance."
@@ -128,7 +137,10 @@ def _distortion_sentence(results: Results) -> str:
 
 
 def _warnings(results: Results) -> Iterator[str]:
-    if len(failures := results.failures.drop_duplicates(["system", "place"])):
+    whole = results.failures.measure == ""
+    if names := list(results.failures.measure[~whole].unique()):
+        yield f"{count(len(names), 'measure')} failed ({abridge(names)})."
+    if len(failures := results.failures[whole].drop_duplicates(["system", "place"])):
         labels = Selection(results, failures).labels()
         systems = abridge([labels[each] for each in failures.system.unique()])
         yield f"{count(len(failures), 'cell')} failed ({systems})."

@@ -10,6 +10,7 @@ BETTER = "↓"
 WORSE = "↑"
 ABSENT = "–"
 FAILED = "*"
+AHEAD, BEHIND, APART = "△", "▽", "≠"
 
 MARKS = {
     ORACLE: "Used the true noise, which no real system has.",

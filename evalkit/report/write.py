@@ -42,7 +42,7 @@ def stage_report(
 ) -> None:
     """Without `page`, there are no figures either. `mapper` may draw them in other processes."""
     sections, output = gather(results), Output(folder, cache)
-    for name in ("wer", "distortion", "measures", "comparisons", "prediction", "failures"):
+    for name in ("wer", "distortion", "measures", "summary", "comparisons", "prediction", "failures"):
         output.frame(f"{name}.csv", public(name, getattr(results, name)))
     if len(results.states):
         output.frame("states.csv", results.state_statistics)
@@ -66,7 +66,7 @@ def stage_brief(results: Results, folder: OutputFolder, figures: bool = True) ->
     output.frame("wer.csv", results.wer)
     output.frame("distortion.csv", results.distortion)
     main = sections["paper"] or [item for items in sections.values() for item in items if item.is_main]
-    charts = _write_tables(output, main)
+    charts = _write_tables(output, (item._replace(numbers=None) for item in main))
     if figures:
         output.charts(charts)
 
@@ -78,5 +78,5 @@ def _write_tables(output: Output, items: Iterable[Item]) -> list[Chart]:
         if isinstance(item.exhibit, Chart):
             charts.append(item.exhibit)
         else:
-            output.table(item.exhibit)
+            output.table(item.exhibit, item.numbers)
     return charts

@@ -80,7 +80,8 @@ def _read(runs: Mapping[Path, Run]) -> tuple[dict[str, list[Row]], dict[Entry, E
         listed += [(number, clip.enhancer) for each in run.examples for clip in each.clips if clip.enhancer]
         for each in run.failures:
             rows["failures"].append(
-                key_of(number, run, each.test_set, each.condition, each.enhancer) | {"message": each.message}
+                key_of(number, run, each.test_set, each.condition, each.enhancer)
+                | {"message": each.message, "measure": each.measure}
             )
     infos: dict[Entry, EnhancerInfo] = {}
     for number, info in listed:
@@ -225,13 +226,16 @@ def _on_equal_terms(means: pd.DataFrame) -> pd.DataFrame:
 
 def _still_failing(tables: Mapping[str, pd.DataFrame], runs: Sequence[Run]) -> pd.DataFrame:
     """Less the cells that another of the runs finished."""
-    failures, cells, scores = tables["failures"], tables["cells"], tables["scores"]
+    failures, cells, scores, means = (tables[name] for name in ("failures", "cells", "scores", "means"))
     done = {
         *zip(cells.system, cells.place, strict=True),
         *zip(scores.system, scores.place, scores.recognizer, strict=True),
     }
+    measured = {*zip(means.system, means.place, means.measure, strict=True)}
     made_good = [
-        done >= {(system, place), *((system, place, info.name) for info in runs[run].recognizers)}
-        for system, place, run in zip(failures.system, failures.place, failures.run, strict=True)
+        (system, place, measure) in measured
+        if measure
+        else done >= {(system, place), *((system, place, info.name) for info in runs[run].recognizers)}
+        for system, place, run, measure in failures[["system", "place", "run", "measure"]].to_numpy(object)
     ]
     return failures[~np.array(made_good, bool)]

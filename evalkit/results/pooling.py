@@ -40,19 +40,18 @@ def pool_accuracies(scores: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 
 
 def pool_means(means: pd.DataFrame, by: Sequence[str], infos: Mapping[str, MeasureInfo]) -> pd.DataFrame:
-    """As `pool_errors`, with the mean of the cells' means, less any cell that no system can measure."""
+    """As `pool_errors`, with the mean over all utterances, less any cell that no system can measure."""
     by = [*by, "measure"]
     means = (
         means
         if means.measurable.all()
         else means[means.measurable | ~means.groupby(by).measurable.transform("any")]
     )
-    pooled = _pool(means, by, mean=list, failed=sum)
-    return pooled.assign(
-        value=[
-            bounded_mean(each, infos[name]) for each, name in zip(pooled["mean"], pooled.measure, strict=True)
-        ]
+    pooled = _pool(
+        means, by, mean=list, failed=sum, observations=lambda own: [float(each.sizes.sum()) for each in own]
     )
+    parts = zip(pooled["mean"], pooled.measure, pooled.observations, strict=True)
+    return pooled.assign(value=[bounded_mean(each, infos[name], sizes) for each, name, sizes in parts])
 
 
 def _pool(rows: pd.DataFrame, by: Sequence[str], **reductions: Callable[[list[Any]], Any]) -> pd.DataFrame:

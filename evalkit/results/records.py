@@ -27,6 +27,14 @@ class EnhancerInfo:
     """A digest of a user's own source files, which tells one edit of them from another."""
     kind: str = "external"
     """The family that its parameters belong to, such as `spectral`."""
+    family: str = field(default="", compare=False)
+    """If it is one of the rows that a list of values makes: that entry, as the user typed it."""
+    varied: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Its values from those lists, by dotted key."""
+    rate: int = field(default=0, compare=False)
+    """The sample rate at which it worked. 0 for the run's."""
+    input_rate: int = field(default=0, compare=False)
+    """That of the audio which it was given, before any upsampling. 0 for the run's."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,10 @@ class RecognizerInfo:
     """By test set: reference words outside its vocabulary."""
     decoder: str = ""
     """kaldi or fast, for one that searches a graph of Kaldi's."""
+    rate: int = 0
+    """The sample rate at which it heard the audio. 0 if that is not known."""
+    code: str = ""
+    """A digest of a user's source files, if the fingerprint holds for one run only."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,12 @@ class Cell:
     """By measure, for each utterance. None where the reference leaves it undefined; it may be infinite."""
     sums: dict[str, list[float]] = field(default_factory=dict)
     """By pooled measure: its statistics, added over the utterances."""
+    weights: dict[str, list[float]] = field(default_factory=dict)
+    """By pooled measure: how much each utterance counts in it."""
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    """By key of the run's `by`: each utterance's group."""
+    outputs: str = ""
+    """A digest of the enhancer's audio."""
     states: StateStatistics | None = None
     rescaled: int = 0
     """Mixtures that were scaled down so as not to clip."""
@@ -96,6 +114,8 @@ class Failure:
     condition: Condition
     enhancer: EnhancerInfo
     message: str
+    measure: str = ""
+    """If only this measure failed, and the rest of the cell stands."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +148,8 @@ class Run:
     recognizers: list[RecognizerInfo]
     measures: dict[str, MeasureInfo] = field(default_factory=dict)
     """Users' own. The built-in ones are known by name."""
+    source_rate: int = 0
+    """Of the test speech's files, if that is above the run's and above 16 kHz."""
     baseline: str = "noisy"
     """The enhancer that the others are tested against."""
     word_accuracy: bool = False

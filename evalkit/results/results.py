@@ -22,6 +22,7 @@ from evalkit.results.prediction import predict
 from evalkit.results.records import EnhancerInfo, RecognizerInfo, Run
 from evalkit.results.rows import Row, measure_infos
 from evalkit.results.store import read_all_cells, require_unchanged
+from evalkit.results.summary import cell_tests, summarize
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,8 +65,27 @@ class Results:
 
     @cached_property
     def measures(self) -> pd.DataFrame:
-        """A row for each cell and measure: its `mean`, and how many utterances had no ordinary value."""
-        return public("measures", self.means)
+        """A row for each cell and measure: its `mean`, its 95% interval and its test against the baseline."""
+        tests = cell_tests(self.means, self.measure_infos, self.baseline)
+        keys = ["system", "place", "measure"]
+        return public("measures", self.means.merge(tests, "left", keys) if len(tests) else self.means)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The main table and its breakdowns, with a row for each value: its interval, and its paired test."""
+        table = summarize(self.scores, self.means, self.measure_infos, self.baseline)
+        infos = [self.systems[system] for system in table.system]
+        return public(
+            "summary",
+            table.assign(
+                corpus=self.run.corpus,
+                enhancer=[each.name for each in infos],
+                noise_estimate=[each.noise_estimate for each in infos],
+                measure=table.measure.astype("str").fillna(self.metric.lower()),
+                scoring=self.scoring,
+                synthetic=self.run.synthetic,
+            ),
+        )
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
@@ -88,14 +108,15 @@ class Results:
 
     @cached_property
     def utterances(self) -> pd.DataFrame:
-        """A row for each utterance, cell and recogniser: its words and counts, and each measure.
+        """A row for each utterance, cell and recogniser: its words and counts, each measure and its groups.
 
         It is read from the runs' folders.
         """
         parts = [pd.DataFrame(block) for block in self.utterance_blocks(unrecognized=True)]
         measures = [name for name in self.means.measure.unique() if any(name in part for part in parts)]
         table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
-        return public("utterances", table).join(table[measures].astype(float))
+        groups = [name for name in self.group_columns if name in table]
+        return public("utterances", table).join(table[measures].astype(float)).join(table[groups])
 
     @cached_property
     def prediction(self) -> pd.DataFrame:
@@ -171,6 +192,10 @@ class Results:
         return list(self.cells.test_set.unique())
 
     @cached_property
+    def group_columns(self) -> list[str]:
+        return [f"by_{key}" for key in self.summary.by.unique() if key]
+
+    @cached_property
     def scoring(self) -> str:
         return "; ".join(self.cells.scoring.unique())
 
@@ -213,7 +238,7 @@ class Results:
                             "hypothesis": found.hypotheses,
                             "missing": [text is None for text in found.hypotheses],
                         }
-                    yield cell.measures | block
+                    yield cell.measures | {f"by_{key}": own for key, own in cell.groups.items()} | block
 
     def _by_recognizer(self) -> Iterator[tuple[str, pd.DataFrame]]:
         groups: Any = dict(list(self.scores.groupby("recognizer")))

@@ -1,7 +1,6 @@
 """From stored cells to the rows of `Results`. They keep sums by speaker, and no transcripts."""
 
 import math
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import Any
@@ -15,6 +14,7 @@ from evalkit.measures.significance import interval, tally
 from evalkit.measures.states import pooled
 from evalkit.measures.sums import DistortionSums
 from evalkit.mixing.conditions import Condition
+from evalkit.results.observations import Members, Observations, observe
 from evalkit.results.records import Cell, EnhancerInfo, Run
 from evalkit.storage.digests import digest
 
@@ -45,11 +45,13 @@ COLUMNS = {
         "tally",
         "digest",
         "decoder",
+        "members",
+        "observations",
     ],
-    "means": [*_CELL, "measure", *Mean._fields, "sums"],
+    "means": [*_CELL, "measure", *Mean._fields, "sums", "members", "observations"],
     "states": [*_CELL, "statistics", "alignment"],
     "examples": [*_CELL, "utterance", "reference", "recognizer", "hypothesis", "errors"],
-    "failures": [*KEY, "message"],
+    "failures": [*KEY, "message", "measure"],
 }
 
 
@@ -79,8 +81,16 @@ def rows_of(number: int, run: Run, cell: Cell) -> Iterator[tuple[str, Row]]:
     key |= {name: getattr(cell, name) for name in _CELL[len(KEY) :]} | {"utterances": len(cell.utterances)}
     # `mixtures` covers the references, which archives lack.
     yield "cells", key | {"mixtures": cell.mixtures, "transcripts": digest(cell.utterances, cell.speakers)}
-    for name, mean in _means(cell, measure_infos(run)).items():
-        yield "means", key | mean._asdict() | {"measure": name, "sums": cell.sums.get(name)}
+    members, infos = Members.of(cell), measure_infos(run)
+    for name, mean in _means(cell, infos).items():
+        observed = observe(cell, name, infos.get(name, MeasureInfo(name)), mean.mean)
+        own: Row = {
+            "measure": name,
+            "sums": cell.sums.get(name),
+            "members": members,
+            "observations": observed,
+        }
+        yield "means", key | mean._asdict() | own
     if cell.states:
         yield (
             "states",
@@ -93,8 +103,6 @@ def rows_of(number: int, run: Run, cell: Cell) -> Iterator[tuple[str, Row]]:
         if id in wanted
     }
     yield from (("examples", key | example | {"recognizer": ""}) for example in examples.values())
-    # Every cell names the same speakers, and a corpus without speakers has one for each utterance.
-    speakers = list(map(sys.intern, cell.speakers))
     for info in (each for each in run.recognizers if each.name in cell.recognitions):
         found = cell.recognitions[info.name]
         own = key | {
@@ -103,7 +111,7 @@ def rows_of(number: int, run: Run, cell: Cell) -> Iterator[tuple[str, Row]]:
         }
         kinds = np.array([found.substitutions, found.deletions, found.insertions], dtype=np.int64)
         errors, missing = kinds.sum(axis=0), [text is None for text in found.hypotheses]
-        counts = tally(cell.utterances, speakers, found.words, errors)
+        counts = tally(members.utterances, members.speakers, found.words, errors)
         totals = sum(found.words), *kinds.sum(axis=1).tolist(), sum(missing), len(counts.speakers)
         oov = info.oov_percent.get(cell.test_set, math.nan)
         values = (
@@ -115,6 +123,8 @@ def rows_of(number: int, run: Run, cell: Cell) -> Iterator[tuple[str, Row]]:
             counts,
             digest(missing, kinds),
             info.decoder or math.nan,
+            members,
+            Observations(np.array(found.words, np.float32), errors.astype(float)),
         )
         yield "scores", own | dict(zip(COLUMNS["scores"][len(_CELL) :], values, strict=True))
         for row, example in examples.items():

@@ -14,6 +14,7 @@ from evalkit.results.first_format import defined_for_any, upgrade, upgrade_objec
 from evalkit.results.records import FORMAT_VERSION, Cell, Run
 from evalkit.storage.digests import digest
 from evalkit.storage.files import atomic_path, read_text, write_text
+from kaldi_bridge.progress import reporting
 
 RUN_FILE = "run.json"
 _BUNDLE = "counts.jsonl.xz"
@@ -66,11 +67,12 @@ def read_all_cells(runs: Mapping[Path, Run]) -> Iterator[tuple[Path, Cell]]:
 
 
 def _as_stored(folder: Path, run: Run) -> Iterator[Cell]:
-    for name in run.cells:
+    for name in reporting("Reading the results", run.cells, len(run.cells)):
         path = inside(folder, name)
         for text in _lines(path) if name == _BUNDLE else [read_text(path)]:
             cell = _parse(Cell, text, path, run.format_version)
             columns: list[Sequence[object]] = [cell.speakers, cell.references, *cell.measures.values()]
+            columns += [*cell.weights.values(), *cell.groups.values()]
             columns += [column for found in cell.recognitions.values() for column in vars(found).values()]
             damaged = f"{folder} is damaged: a cell of '{cell.enhancer.name}'"
             if any(len(column) != len(cell.utterances) for column in columns):

@@ -4,7 +4,7 @@ import functools
 import json
 import pkgutil
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,21 +26,35 @@ class StoredWork:
         self, keys: Mapping[str, str], compute: Callable[[list[str]], Mapping[str, Any]]
     ) -> dict[str, Any]:
         """The JSON value of each name in `keys`. `compute` is given the names that are missing."""
-        # A damaged entry is simply made again.
-        entries = {name: read_entry(self._path(key)) for name, key in keys.items()}
-        values = {
-            name: json.loads(zlib.decompress(entry)) if entry else None for name, entry in entries.items()
-        }
+        values = {name: self._read(key) for name, key in keys.items()}
         missing = [name for name, value in values.items() if value is None]
         if missing and self.read_only:
             raise NotStoredError
         for name, value in compute(missing).items() if missing else ():
-            write_entry(self._path(keys[name]), zlib.compress(text := json.dumps(value).encode(), level=1))
-            values[name] = json.loads(text)
+            values[name] = self._write(keys[name], value)
         return values
 
     def remember[T](self, key: str, compute: Callable[[], T]) -> T:
         return self.fill({key: key}, lambda _: {key: compute()})[key]
+
+    def extend(
+        self, key: str, names: Sequence[str], compute: Callable[[list[str]], Mapping[str, Any]]
+    ) -> dict[str, Any]:
+        """As `fill`, for names that share one entry. `compute` may leave some of them out."""
+        values = self._read(key) or {}
+        if missing := [name for name in names if name not in values]:
+            if self.read_only:
+                raise NotStoredError
+            values = self._write(key, values | dict(compute(missing)))
+        return values
+
+    def _read(self, key: str) -> Any:
+        """A damaged entry is simply made again."""
+        return json.loads(zlib.decompress(entry)) if (entry := read_entry(self._path(key))) else None
+
+    def _write(self, key: str, value: Any) -> Any:
+        write_entry(self._path(key), zlib.compress(text := json.dumps(value).encode(), level=1))
+        return json.loads(text)
 
     def _path(self, key: str) -> Path:
         return self.cache / "cells" / key[:2] / f"{key}.z"

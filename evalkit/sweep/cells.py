@@ -107,7 +107,10 @@ def _whole_tasks(
     for fold in plan.folds:
         spoken = [*whole.utterances, *(whole.context if plan.adapts else ())]
         if spoken := [each for each in spoken if fold.tests(each.speaker)]:
-            units, recognizers = units_of(spoken), {each.info.name: each for each in fold.recognizers}
+            units, recognizers = (
+                units_of(spoken, plan.adapts),
+                {each.info.name: each for each in fold.recognizers},
+            )
             systems = dict(enumerate(fold.enhancers, first)), recognizers, plan.measures
             alignments, stamped = fold.alignments.get(whole.test_set, {}), stamps.of(whole, spoken, units)
             yield Task(whole.only(spoken), *systems, alignments, timed, examples, store, units, stamped)
@@ -123,9 +126,12 @@ def _share_out(whole: Task, plan: Plan, index: int, workers: int) -> list[Task]:
         math.ceil(at_the_end / len(plan.folds)), math.ceil(len(spoken) * len(numbers) / _WORK_A_TASK)
     )
     split, tasks = split_by_speaker(spoken, wanted, whole.units), []
-    groups = min(len(numbers), math.ceil(wanted / len(split)))
+    twins: dict[object, list[int]] = {}
+    for number, each in whole.enhancers.items():
+        twins.setdefault((number,) if each.twin is None else each.twin, []).append(number)
+    groups = min(len(twins), math.ceil(wanted / len(split)))
     for utterances in split:
-        units = {each.speaker: whole.units[each.speaker] for each in utterances}
+        units = {each.id: whole.units[each.id] for each in utterances}
         task = dataclasses.replace(
             whole,
             speech=whole.speech.only(utterances),
@@ -136,7 +142,9 @@ def _share_out(whole: Task, plan: Plan, index: int, workers: int) -> list[Task]:
             stamps={unit: whole.stamps[unit] for unit in units.values() if unit in whole.stamps},
         )
         for group in range(groups):
-            enhancers = {number: whole.enhancers[number] for number in numbers[group::groups]}
+            enhancers = {
+                number: whole.enhancers[number] for own in [*twins.values()][group::groups] for number in own
+            }
             tasks.append(dataclasses.replace(task, enhancers=enhancers))
     return tasks
 
@@ -175,7 +183,12 @@ def assemble_cell(plan: Plan, finished: Finished) -> Cell:
         recognitions[name] = Recognition(
             [found[id].text if id in found else None for id in ids], *map(list, counts)
         )
-    measures = plan.measures if any(row.statistics for row in rows) else []
+    failed = faults_of(finished.rows)
+    measures = [
+        each
+        for each in plan.measures
+        if each.name not in failed and any(each.name in row.statistics for row in rows)
+    ]
     statistics = {each.name: [row.statistics.get(each.name) for row in rows] for each in measures}
     return Cell(
         speech.test_set,
@@ -189,12 +202,24 @@ def assemble_cell(plan: Plan, finished: Finished) -> Cell:
         recognitions,
         measures={each.name: list(map(each.value, statistics[each.name])) for each in measures},
         sums={each.name: sums for each in measures if each.reduce and (sums := _sums(statistics[each.name]))},
+        weights={
+            each.name: [each.weight(own) if isinstance(own, Sequence) else 0 for own in statistics[each.name]]
+            for each in measures
+            if each.weight
+        },
+        outputs=digest([row.output for row in rows]),
+        groups=plan.grouping.of(speech),
         states=summarize_states(speakers, [row.state_sums for row in rows]),
         rescaled=sum(row.rescaled for row in rows),
         length_adjusted=sum(row.length_adjusted for row in rows),
         unit=plan.config.scoring.unit,
         normalization=plan.config.scoring.normalization,
     )
+
+
+def faults_of(rows: Mapping[str, Row]) -> dict[str, str]:
+    """By measure that failed in a cell: the cause in its first such utterance."""
+    return {name: cause for id in sorted(rows, reverse=True) for name, cause in rows[id].faults.items()}
 
 
 def hypotheses_of(rows: Mapping[str, Row], recognizer: str) -> dict[str, Transcript]:

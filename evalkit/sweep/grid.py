@@ -43,6 +43,11 @@ class MixedSet:
         return not comes_noisy or all(utterance.id in self.clean for utterance in self.utterances)
 
     @property
+    def is_unmixed(self) -> bool:
+        """Whether these are the files that a user would have enhanced."""
+        return self.mixer.adds_nothing and self.condition.noisy == self.condition.premixed
+
+    @property
     def name(self) -> str:
         """Also its folder in the output of `evalkit mix`, such as an4/white_10dB."""
         return f"{folder_name(self.test_set)}/{folder_name(self.condition.stem)}"
@@ -124,7 +129,7 @@ def _ready_mixed(config: Config, corpus: Corpus) -> list[MixedSet]:
             f"{corpus.title} comes ready mixed, so {', '.join(AXES.values())} and draws do not apply. "
             "Add noise=... to mix its clean speech yourself."
         )
-    grid = [each for test_set in corpus.test_sets for each in _all_ready(test_set, corpus.rate, config.seed)]
+    grid = [each for test_set in corpus.test_sets for each in _all_ready(test_set, corpus, config.seed)]
     noises, snrs = {each.condition.noise.lower() for each in grid}, set(map(_snr_of, grid))
     for name in config.noises or ():
         if name.lower() not in noises:
@@ -134,18 +139,27 @@ def _ready_mixed(config: Config, corpus: Corpus) -> list[MixedSet]:
         if snr not in snrs:
             raise unknown_name(f"SNR of {corpus.title}", _text(snr), map(_text, snrs - {None}))
     noises = noises if config.noises is None else {CLEAN, *map(str.lower, config.noises)}
-    snrs = snrs if config.snrs is None else set(config.snrs)
+    if config.snrs is not None:
+        snrs = set(config.snrs)
+    elif corpus.as_shipped:
+        snrs.discard(CLEAN)
     return [each for each in grid if each.condition.noise.lower() in noises and _snr_of(each) in snrs]
 
 
-def _all_ready(test_set: TestSet, rate: int, seed: int) -> list[MixedSet]:
-    mixes = list(test_set.ready_mixes)
+def _all_ready(test_set: TestSet, corpus: Corpus, seed: int) -> list[MixedSet]:
+    mixes = [each for each in test_set.ready_mixes if each.utterances]
     if test_set.utterances and all(ready.noise != CLEAN for ready in mixes):
         channel = mixes[0].channel if mixes else "none"
         mixes.insert(0, ReadyMix(CLEAN, None, test_set.utterances, channel, test_set.context))
     clean = {utterance.id: utterance for utterance in (*test_set.utterances, *test_set.context)}
     mixers = (
-        Mixer(Condition(each.noise, each.snr_db, each.channel, premixed=True), rate, seed) for each in mixes
+        Mixer(
+            Condition(each.noise, each.snr_db, each.channel, premixed=True),
+            corpus.rate,
+            seed,
+            as_shipped=corpus.as_shipped,
+        )
+        for each in mixes
     )
     return [
         MixedSet(test_set.name, mixer, ready.utterances, ready.context, clean)

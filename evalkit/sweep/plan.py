@@ -1,19 +1,20 @@
 """Check everything that a run needs, before any training starts."""
 
 import contextlib
+import dataclasses
 import pickle
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from evalkit.config.inputs import open_corpus
 from evalkit.config.measures import resolve_measures
 from evalkit.config.recipes import recipe_files
 from evalkit.config.settings import Config
-from evalkit.corpora.export import CONTEXT_SUFFIX
+from evalkit.corpora.pairs import FaultyPairsError
 from evalkit.corpora.records import Corpus
 from evalkit.enhancers.enhancer import Enhancer
-from evalkit.enhancers.seen_in_training import speaker_name
-from evalkit.errors import EvalkitError, abridge, unknown_name
+from evalkit.enhancers.protocol import Wanted
+from evalkit.errors import EvalkitError, unknown_name
 from evalkit.execution.executors import LocalExecutor, job_count, plan_executor
 from evalkit.execution.needs import Needs
 from evalkit.execution.plugins.plugin import close_all
@@ -25,7 +26,10 @@ from evalkit.results.folder import RESULTS, check_output
 from evalkit.storage.full_disk import explaining_full_disk
 from evalkit.storage.output import check_folder
 from evalkit.storage.pruning import using
+from evalkit.sweep import checks
+from evalkit.sweep.audio import input_rate
 from evalkit.sweep.grid import MixedSet, plan_grid
+from evalkit.sweep.groups import Grouping
 from evalkit.sweep.systems import Fold, plan_folds, resolve_enhancers
 from evalkit.sweep.work import warm_up
 
@@ -45,6 +49,8 @@ class Plan:
     scorers: Mapping[str, Scorer]
     """By test set."""
     baseline: str
+    grouping: Grouping
+    notes: Sequence[str] = ()
 
     @property
     def enhancers(self) -> list[Enhancer]:
@@ -69,8 +75,8 @@ def session(config: Config, purpose: str = RESULTS) -> Iterator[None]:
         close_all()
 
 
-def plan_run(config: Config) -> Plan:
-    """The quick checks come first."""
+def plan_run(config: Config, keep: Callable[[list[Enhancer]], list[Enhancer]] = list) -> Plan:
+    """The quick checks come first. `keep` chooses among the rows."""
     if config.out:
         check_folder(config.out, RESULTS)
     if not config.enhancers:
@@ -80,23 +86,38 @@ def plan_run(config: Config) -> Plan:
     if config.layout is not None and config.layout not in recipe_files():
         raise unknown_name("layout", config.layout, recipe_files())
     plan_executor(config.executor)
-    measures, enhancers = resolve_measures(config), resolve_enhancers(config)
+    measures, enhancers = resolve_measures(config), keep(resolve_enhancers(config))
     names = {each.info.label: each.info.name for each in enhancers} | {
         each.info.name: each.info.name for each in enhancers
     }
     # A grid may lack `noisy`, and is then reported without tests.
     if config.baseline not in (*names, "noisy"):
         raise unknown_name("baseline", config.baseline, names)
-    corpus = open_corpus(config)
+    try:
+        corpus = open_corpus(config)
+    except FaultyPairsError as error:
+        lacking = checks.lacking_files(enhancers, [Wanted(error.title, error.utterances, True)], [])
+        raise EvalkitError("\n".join([str(error), *lacking])) from None
     grid, noises = plan_grid(config, corpus)
+    grouping = Grouping(config.by, grid)
     scorers = {test_set.name: scorer_for(test_set, config.scoring) for test_set in corpus.test_sets}
     folds = plan_folds(config, corpus, enhancers)
-    plan = Plan(
-        config, corpus, grid, noises, folds, measures, scorers, names.get(config.baseline, config.baseline)
-    )
-    for enhancer in enhancers:
-        _check_inputs(enhancer, plan)
+    baseline, config = names.get(config.baseline, config.baseline), folds[0].store.config
+    plan = Plan(config, corpus, grid, noises, folds, measures, scorers, baseline, grouping)
+    checks.check_measures(measures, grid, corpus.rate, bool(config.recognizers))
+    checks.check_folders(plan.enhancers, corpus, grid, plan.adapts)
+    for enhancer in (each for fold in folds for each in fold.enhancers):
+        checks.check_oracle(enhancer, grid)
+        if config.split != "dev":
+            checks.check_speakers(enhancer, corpus)
+        _note_rates(enhancer, grid, corpus.rate)
     return plan
+
+
+def _note_rates(enhancer: Enhancer, grid: Sequence[MixedSet], rate: int) -> None:
+    given = min(input_rate(enhancer, each, each.utterances[0]) for each in grid)
+    rates = (each if each != rate else 0 for each in (enhancer.waveform.rate_for(given), given))
+    enhancer.info = dataclasses.replace(enhancer.info, rate=next(rates), input_rate=next(rates))
 
 
 def start_workers(
@@ -127,32 +148,3 @@ def needs_of(fold: Fold, grid: Sequence[MixedSet]) -> Needs:
         "enhancer": {path for each in fold.enhancers if grid for path in each.waveform.source_files},
     }
     return Needs(fold.store.config.cache_folder, files)
-
-
-def _check_inputs(enhancer: Enhancer, plan: Plan) -> None:
-    name, corpus = enhancer.info.name, plan.corpus
-    if enhancer.heard_speakers and plan.config.split != "dev":
-        tested = {each.speaker for test_set in corpus.test_sets for each in test_set.all_utterances()}
-        if both := sorted(
-            each for each in tested if speaker_name(corpus.name, each) in enhancer.heard_speakers
-        ):
-            raise EvalkitError(
-                f"enhancer {name} was trained or tuned on speakers that this run tests: {abridge(both)}. "
-                "If these are other people of the same names, give it heard_speakers:[]."
-            )
-    for mixed in plan.grid if enhancer.info.noise_estimate == "oracle" else ():
-        if not mixed.knows_noise:
-            raise EvalkitError(
-                f"{mixed.name} comes mixed and without its clean speech, so {name} cannot be given the true "
-                "noise. Use noise_estimate=blind."
-            )
-    enhancer.waveform.check_files({mixed.name: (each.id for each in mixed.utterances) for mixed in plan.grid})
-    try:
-        enhancer.waveform.check_files(
-            {mixed.name: (each.id for each in mixed.context) for mixed in plan.grid if plan.adapts}
-        )
-    except EvalkitError as error:
-        raise EvalkitError(
-            f"{error}\nRecognisers adapt to more of a speaker than the sample of `limit`. `evalkit mix` "
-            f"writes that speech in folders that end in {CONTEXT_SUFFIX}: enhance those too."
-        ) from None

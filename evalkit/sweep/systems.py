@@ -7,11 +7,13 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from evalkit.config.inputs import with_recognizers
 from evalkit.config.presets import Spec, distinct
 from evalkit.config.settings import Config
 from evalkit.corpora.records import Corpus, TestSet, split_by_speaker
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.enhancers.resolve import resolve_enhancer
+from evalkit.enhancers.variants import resolve_rows
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.measures.states import Stay
 from evalkit.recognizers.protocol import Aligned, Recognizer, Speech
@@ -53,6 +55,7 @@ class Fold:
         store.mapper, store.read_only = mapper, read_only
         for recognizer in self.recognizers:
             recognizer.prepare(store)
+            recognizer.update_info(rate=recognizer.rate_for(store.corpus.rate))
         for enhancer in self.enhancers:
             enhancer.prepare(store, self._hearing(enhancer))
         for test_set in store.corpus.test_sets if store.config.states is not None else ():
@@ -102,16 +105,14 @@ def prepare_folds(folds: Sequence[Fold], mapper: Mapper | None = None) -> None:
 
 
 def resolve_enhancers(config: Config) -> list[Enhancer]:
-    enhancers = [
-        resolve_enhancer(spec, config.config_dirs, config.noise_estimate)
-        for spec in distinct(config.enhancers)
-    ]
+    enhancers = resolve_rows(config.enhancers, config.config_dirs, config.noise_estimate)
     _require_distinct("enhancers", [(each.info.label, each.info.noise_estimate) for each in enhancers])
     return enhancers
 
 
 def plan_folds(config: Config, corpus: Corpus, enhancers: Sequence[Enhancer]) -> list[Fold]:
     """Checked, and not yet prepared. A fold without test speech is left out."""
+    config = with_recognizers(config, corpus)
     folds = [] if corpus.folds else [_plan_fold(config, corpus, enhancers, None)]
     for speakers, load_training in corpus.folds:
         test_sets = [

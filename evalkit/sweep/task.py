@@ -18,7 +18,7 @@ from evalkit.sweep.grid import MixedSet
 @dataclass(frozen=True)
 class Task:
     speech: MixedSet
-    """Whole speakers."""
+    """Whole units."""
     enhancers: Mapping[int, Enhancer]
     """By the number of their cell."""
     recognizers: Mapping[str, Recognizer]
@@ -30,7 +30,7 @@ class Task:
     """The utterances whose audio is wanted back."""
     store: StoredWork
     units: Mapping[str, str]
-    """By speaker: the group whose results are stored together."""
+    """By utterance id: the group whose results are stored together."""
     stamps: Mapping[str, str]
     """By unit: a digest of all that decides its mixtures, found without reading them. It may lack some."""
 
@@ -42,9 +42,12 @@ class Row:
     mixture: str
     """A digest of the enhancer's input."""
     rescaled: bool
+    output: str
     length_adjusted: bool
     statistics: dict[str, Statistics] = field(default_factory=dict)
-    """By measure. Empty without a clean reference."""
+    """By measure, less those that lack the clean reference which they need."""
+    faults: dict[str, str] = field(default_factory=dict)
+    """By measure: why it failed."""
     state_sums: StateSums = field(default_factory=dict)
     hypotheses: dict[str, Transcript] = field(default_factory=dict)
     """By recogniser, unless that gave nothing."""

@@ -1,4 +1,4 @@
-"""The units in which a cell's work is stored: a speaker each, or several where speakers are many."""
+"""The units in which a cell's work is stored: a speaker each, several speakers, or a part of one."""
 
 import functools
 import zlib
@@ -20,8 +20,8 @@ _UTTERANCES_A_UNIT = 48
 _AUDIO_LIBRARIES = ("av", "desphere", "numba", "numpy", "scipy", "soundfile", "soxr")
 
 
-def units_of(utterances: Sequence[Utterance]) -> dict[str, str]:
-    """By speaker. A unit ends by chance of a speaker's name, so a change to the set moves few others."""
+def units_of(utterances: Sequence[Utterance], whole_speakers: bool) -> dict[str, str]:
+    """By utterance id. A unit ends by chance of a name, so a change to the set moves few others."""
     counts = Counter(each.speaker for each in utterances)
     units, first = {}, None
     for speaker in sorted(counts):
@@ -31,7 +31,13 @@ def units_of(utterances: Sequence[Utterance]) -> dict[str, str]:
             or zlib.crc32(speaker.encode()) % _UTTERANCES_A_UNIT < counts[speaker]
         ):
             first = None
-    return units
+    by_id, parts = {}, Counter[str]()
+    for each in utterances:
+        part = parts[each.speaker]
+        by_id[each.id] = f"{each.speaker}\n{part}" if part else units[each.speaker]
+        if not whole_speakers and counts[each.speaker] > 2 * _UTTERANCES_A_UNIT:
+            parts[each.speaker] += zlib.crc32(each.id.encode()) % _UTTERANCES_A_UNIT == 0
+    return by_id
 
 
 class Stamps:
@@ -48,7 +54,7 @@ class Stamps:
         files: dict[str, list[str | None]] = {}
         for each in spoken:
             clean = speech.clean.get(each.id)
-            files.setdefault(units[each.speaker], []).extend(
+            files.setdefault(units[each.id], []).extend(
                 [
                     self._once(each, _stamp),
                     self._once(clean, _stamp) if clean else "",

@@ -3,30 +3,32 @@
 import contextlib
 import dataclasses
 import functools
-import itertools
-import operator
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from evalkit.corpora.rates import WIDEBAND
 from evalkit.corpora.records import Utterance, by_speaker
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.enhancers.protocol import Processed
+from evalkit.errors import EvalkitError
 from evalkit.execution.pool import portable
 from evalkit.logs import recording_log
-from evalkit.measures.protocol import Measure, Signals, Statistics
-from evalkit.measures.states import StateSums, state_sums
+from evalkit.measures.protocol import Signals
+from evalkit.measures.states import state_sums
 from evalkit.measures.transcript import Transcript
 from evalkit.mixing.mixture import Mixture
 from evalkit.recognizers.protocol import Speech
 from evalkit.recognizers.scratch import scratch_folder
 from evalkit.storage.digests import digest
-from evalkit.storage.spool import Lazy, spooled
+from evalkit.storage.spool import Lazy
 from evalkit.storage.stored_work import NotStoredError, StoredWork, code_digest
+from evalkit.sweep.audio import TaskAudio
+from evalkit.sweep.measuring import measure_unit
 from evalkit.sweep.task import Part, Row, Task
 
 _LONGEST_EXAMPLE_SECONDS = 120
@@ -36,20 +38,19 @@ _FEATURE_CODE = ("evalkit.features", "evalkit.kernels", "evalkit.samples")
 
 def run_task(task: Task) -> dict[int, Part]:
     """By the number of the cell. One enhancer's failure leaves the others' results."""
-    speech, parts = task.speech, {}
-    spoken = {each.id: each for each in (*speech.utterances, *speech.context)}
-
-    def mix(id: str) -> Mixture:
-        return speech.mixer(spoken[id], speech.clean.get(id))
-
-    with tempfile.TemporaryDirectory() as waiting:
-        mixtures = spooled(spoken, mix, lambda each: 3 * each.samples.nbytes, Path(waiting))
-        for number, enhancer in task.enhancers.items():
+    parts = {}
+    with (
+        tempfile.TemporaryDirectory() as waiting,
+        contextlib.closing(TaskAudio(task.speech, Path(waiting))) as audio,
+    ):
+        for number, enhancer in sorted(task.enhancers.items(), key=lambda item: item[1].twin or 0):
             # Threaded BLAS may add in another order, and a result must not depend on where it ran.
             with threadpool_limits(1), recording_log() as messages:
                 try:
                     with scratch_folder() as scratch:
-                        rows, earlier = _Work(task, enhancer, mixtures, scratch).part()
+                        rows, earlier = _Work(
+                            task, enhancer, audio.mixtures, audio.outputs(enhancer), scratch
+                        ).part()
                     parts[number] = Part(rows, [*earlier, *messages])
                 except Exception as error:
                     parts[number] = Part(
@@ -68,12 +69,12 @@ def warm_up(_: None) -> None:
 def stored_part(task: Task, enhancer: Enhancer) -> Part | None:
     """If the cache has all of it, which it can tell without any audio."""
 
-    def refuse(_: str) -> Mixture:
+    def refuse(_: str) -> Any:
         raise NotStoredError
 
-    ids = (each.id for each in (*task.speech.utterances, *task.speech.context))
+    lacking = Lazy((each.id for each in (*task.speech.utterances, *task.speech.context)), refuse)
     try:
-        return _Work(task, enhancer, Lazy(ids, refuse), Path()).stored()
+        return _Work(task, enhancer, lacking, lacking, Path()).stored()
     except NotStoredError:
         return None
 
@@ -81,7 +82,7 @@ def stored_part(task: Task, enhancer: Enhancer) -> Part | None:
 class _Digests(NamedTuple):
     """Of one unit. With them, its stored results are found."""
 
-    rows: dict[str, tuple[str, bool, bool]]
+    rows: dict[str, tuple[str, bool, str, bool]]
     """The first fields of each `Row`."""
     sound: str
     """Of the enhanced audio, and of who speaks it."""
@@ -95,19 +96,20 @@ class _Work:
     """One enhancer's part of a task. Audio is made only when something that is not stored needs it."""
 
     def __init__(
-        self, task: Task, enhancer: Enhancer, mixtures: Mapping[str, Mixture], scratch: Path
+        self,
+        task: Task,
+        enhancer: Enhancer,
+        mixtures: Mapping[str, Mixture],
+        outputs: Mapping[str, Processed],
+        scratch: Path,
     ) -> None:
         speech = task.speech
         self.task, self.enhancer, self.mixtures, self.scratch = task, enhancer, mixtures, scratch
-        self.rate = speech.mixer.rate
+        self.outputs, self.rate = outputs, speech.mixer.rate
         self.scored, self.context = (
             by_speaker(each, task.units) for each in (speech.utterances, speech.context)
         )
-
-        def enhance(id: str) -> Processed:
-            return enhancer.enhance(mixtures[id], speech.mixer.rate, speech.name, id)
-
-        self.outputs = spooled(mixtures, enhance, lambda each: each.samples.nbytes, scratch)
+        self.memo_keys = self._memo_keys()  # Before any file is read, so that none changes unseen.
 
     def part(self) -> Part:
         """New results are stored only under digests of the audio that they were made from."""
@@ -116,12 +118,12 @@ class _Work:
         store, digests = self.task.store, {unit: self._digests(unit) for unit in self.scored}
         # A model's file may have been replaced since it was stamped.
         if not store.read_only and self.enhancer.stamp and self.enhancer.fingerprint == self.enhancer.stamp:
-            store.fill(self._memo_keys(), lambda units: {unit: digests[unit] for unit in units})
+            store.fill(self.memo_keys, lambda units: {unit: digests[unit] for unit in units})
         return Part(self._rows(digests, store))
 
     def stored(self) -> Part:
-        """By the digests that built-in enhancers' output is remembered to have. Else a `NotStoredError`."""
-        store, keys = StoredWork(self.task.store.cache, read_only=True), self._memo_keys()
+        """By the digests that the output is remembered to have. Else a `NotStoredError`."""
+        store, keys = StoredWork(self.task.store.cache, read_only=True), self.memo_keys
         if len(keys) < len(self.scored):
             raise NotStoredError
         digests = {unit: _Digests(*each) for unit, each in store.fill(keys, dict.fromkeys).items()}
@@ -129,8 +131,14 @@ class _Work:
         return Part(self._rows(digests, store), messages)
 
     def _memo_keys(self) -> dict[str, str]:
-        stamps, code = self.task.stamps, self.enhancer.stamp
-        return {unit: digest(stamps[unit], code) for unit in self.scored if code and unit in stamps}
+        stamps, code, keys = self.task.stamps, self.enhancer.stamp, {}
+        for unit in (unit for unit in self.scored if code and unit in stamps):
+            ids = (each.id for each in (*self.scored[unit], *self.context.get(unit, ())))
+            with contextlib.suppress(EvalkitError):  # Reading the file will say why.
+                keys[unit] = digest(
+                    stamps[unit], code, self.enhancer.waveform.stamp_of(self.task.speech.name, ids)
+                )
+        return keys
 
     def _rows(self, digests: Mapping[str, _Digests], store: StoredWork) -> dict[str, Row]:
         rows = {id: Row(*fields) for each in digests.values() for id, fields in each.rows.items()}
@@ -156,40 +164,23 @@ class _Work:
         with recording_log() as messages:
             given = [inputs(each.id) for each in scored]
             made, more = (list(map(output, part)) for part in (scored, context))
-        rows = {each.id: (*a[:2], b[1]) for each, a, b in zip(scored, given, made, strict=True)}
+        rows = {each.id: (*a[:2], *b) for each, a, b in zip(scored, given, made, strict=True)}
         references = digest(parts) if any(parts := [each[2] for each in given]) else None
         return _Digests(rows, digest(self.rate, made), references, digest(more), messages)
 
     def _measure(self, digests: _Digests, rows: Mapping[str, Row], store: StoredWork) -> None:
-        def apply[T](function: Callable[[Signals], T], id: str) -> T | None:
-            reference, noise = operator.attrgetter("reference", "noise")(self.mixtures[id])
-            if reference is None:
-                return None
-            return function(Signals(self.outputs[id].samples, reference, noise, self.rate, id))
+        def signals_of(id: str) -> Signals:
+            mixture = self.mixtures[id]
+            return Signals(self.outputs[id].samples, mixture.reference, mixture.noise, self.rate, id)
 
-        def each_known[T](ids: Iterable[str], function: Callable[[Signals], T]) -> dict[str, T]:
-            return {id: value for id in ids if (value := apply(function, id)) is not None}
-
-        def states(each: Signals) -> StateSums:
-            return state_sums(self.task.alignments[each.id], each.output, each.reference, self.rate)
-
-        def compute(measures: Sequence[Measure]) -> dict[str, dict[str, Statistics]]:
-            return each_known(
-                digests.rows, lambda each: {measure.name: measure(each) for measure in measures}
-            )
-
-        if digests.references is None:
-            return
-        for id, sums in each_known(digests.rows.keys() & self.task.alignments.keys(), states).items():
-            rows[id].state_sums = sums
+        for id in digests.rows.keys() & self.task.alignments.keys() if digests.references else ():
+            if (each := signals_of(id).at(min(self.rate, WIDEBAND))).has_reference:
+                rows[id].state_sums = state_sums(
+                    self.task.alignments[id], each.output, each.reference, each.rate
+                )
+        measures = [each for each in self.task.measures if digests.references or not each.needs_reference]
         inputs = digest(code_digest("evalkit.measures", *_FEATURE_CODE), digests.sound, digests.references)
-        # Built-in measures share work and one entry of the cache. A user's has its own, or none.
-        for fingerprint, group in itertools.groupby(self.task.measures, lambda each: each.fingerprint):
-            measures = list(group)
-            key = digest(inputs, fingerprint, [(each.name, each.info) for each in measures])
-            work = functools.partial(compute, measures)
-            for id, statistics in (work() if fingerprint is None else store.remember(key, work)).items():
-                rows[id].statistics |= statistics
+        measure_unit(measures, {id: rows[id] for id in digests.rows}, signals_of, store, inputs)
 
     def _recognize(self, digests: Mapping[str, _Digests], rows: Mapping[str, Row], store: StoredWork) -> None:
         """Each unit's words are stored under its enhanced audio."""
@@ -218,7 +209,7 @@ class _Work:
             )
             found: dict[str, dict[str, Any]] = {unit: {} for unit in units}
             for id, transcript in task.recognizers[name].recognize(speech, task.timed).items():
-                found[task.units[speech.speakers[id]]][id] = transcript.words, transcript.times
+                found[task.units[id]][id] = transcript.words, transcript.times
             for id in speech.samples:
                 rows[id].decoded = True
             return found

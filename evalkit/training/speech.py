@@ -19,6 +19,7 @@ from evalkit.samples import Samples
 from evalkit.storage.digests import digest
 from evalkit.storage.stored_work import StoredWork, code_digest
 from evalkit.training.estimates import Needed
+from kaldi_bridge.progress import reporting
 
 # As in You and Ma: seven noises, with factory1 and without white and f16.
 _NOISEX_TRAINING = ("babble", "factory1", "hfchannel", "leopard", "m109", "pink", "volvo")
@@ -106,7 +107,8 @@ class TrainingSpeech:
         }
 
     def _content(self) -> str:
-        return digest([digest(each.id, each.speaker, each.text, samples) for each, samples in self])
+        spoken = reporting("Reading the training speech", self, len(self.utterances))
+        return digest([digest(each.id, each.speaker, each.text, samples) for each, samples in spoken])
 
 
 def clean_mixer(training: Training, rate: int) -> Mixer:

@@ -14,7 +14,7 @@ from evalkit.config.models import Models
 from evalkit.config.settings import Config, Training
 from evalkit.corpora.copies import signature
 from evalkit.corpora.leakage import refuse_copies, shared_speakers
-from evalkit.corpora.rates import NARROWBAND, own_rates
+from evalkit.corpora.rates import NARROWBAND, WIDEBAND, own_rates
 from evalkit.corpora.records import Corpus, TrainingSet, Utterance
 from evalkit.errors import EvalkitError
 from evalkit.execution.executors import job_count
@@ -34,6 +34,7 @@ from evalkit.training.usual_language import with_usual_language
 from kaldi_bridge import Kaldi, find_kaldi
 from kaldi_bridge.data import Utterance as KaldiUtterance
 from kaldi_bridge.parallel import Mapper
+from kaldi_bridge.progress import reporting
 from kaldi_bridge.recording import recorded
 
 log = logging.getLogger(__name__)
@@ -103,9 +104,9 @@ class ModelStore:
 
     @functools.cached_property
     def rate(self) -> int:
-        """The rate of the models: the run's, unless the training speech is narrower."""
+        """The rate of the models: the run's, at most 16 kHz, unless the training speech is narrower."""
         if self.corpus.rate == NARROWBAND or NARROWBAND not in own_rates(self.data.utterances):
-            return self.corpus.rate
+            return min(self.corpus.rate, WIDEBAND)
         log.info(
             "The training speech is narrowband, so trained recognisers hear the audio at %d Hz.", NARROWBAND
         )
@@ -216,7 +217,8 @@ class ModelStore:
     def _signatures(self, utterances: Sequence[Utterance]) -> bytes:
         key = digest(code_digest("evalkit.corpora"), [each.audio.fingerprint() for each in utterances])
         memo = StoredWork(self.config.cache_folder)
-        return bytes.fromhex(memo.remember(key, lambda: b"".join(map(signature, utterances)).hex()))
+        spoken = reporting("Looking for test speech in the training speech", utterances, len(utterances))
+        return bytes.fromhex(memo.remember(key, lambda: b"".join(map(signature, spoken)).hex()))
 
 
 def fingerprint(model: Path) -> str:

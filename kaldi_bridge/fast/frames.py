@@ -36,7 +36,8 @@ NOTHING, HISTORY, WIDTH = range(3)
 
 _BEAM_DELTA = UNIT // 2
 _BUCKETS = 2048
-_AHEAD = 12
+_AHEAD = 20
+"""Tokens or links whose memory is asked for early."""
 _at = np.uint64
 """An unsigned index spares Numba the test for a negative one."""
 
@@ -117,6 +118,7 @@ def _expand(
     arcs: Integers, acoustic: Integers, tokens: Integers, links: Integers, counts: Integers
 ) -> tuple[int, int]:
     """Link the tokens' emitting arcs. Returns the number of links, or -1, and the new frame's cutoff."""
+    arcs, links = arcs.reshape((len(arcs), 3)), links.reshape((len(links), 4))  # Constants to the compiler.
     count, beam, last, cutoff = counts[TOKENS], counts[BEAM], counts[LINKS], NEVER
     if count:
         head = tokens[counts[BEST_TOKEN], HEAD]
@@ -125,12 +127,14 @@ def _expand(
     for token in range(count):
         coming = tokens[_at(min(token + _AHEAD, count - 1)), HEAD]
         _prefetch(arcs, 3 * coming)
-        _prefetch(arcs, 3 * coming + 8)
+        _prefetch(arcs, 3 * coming + 16)
         node, head, before = tokens[token, NODE], tokens[token, HEAD], tokens[token, COST]
         emitting = arcs[_at(head), EMITTING]
         if last + emitting > len(links):
             return -1, cutoff
-        for arc in range(head + 1, head + 1 + emitting):
+        arc = head
+        while arc < head + emitting:  # A `range` would be unrolled, which costs more wrong predictions.
+            arc += 1
             row, link = _at(arc), _at(last)
             cost = before + arcs[row, WEIGHT] + acoustic[_at(arcs[row, PDF])]
             links[link, START], links[link, END] = node, arcs[row, TARGET]
@@ -141,13 +145,18 @@ def _expand(
 
 
 @numba.njit(inline="always")
+def _slot(target: int, table: Integers) -> Any:
+    return (_at(target) * _at(0x9E3779B97F4A7C15) >> _at(36)) & _at(len(table) - 1)
+
+
+@numba.njit(inline="always")
 def _node_of(target: int, table: Integers, targets: Integers, base: int, count: int) -> Any:
     """Counted from `base`. A new one is `count`."""
-    mask = _at(len(table) - 1)
-    slot = (_at(target) * _at(0x9E3779B97F4A7C15) >> _at(36)) & mask
+    slot = _slot(target, table)
     node = table[slot] - base
-    while (node >= 0) & (targets[_at(max(node, 0))] != target):
-        slot = (slot + _at(1)) & mask
+    # While another target has the slot. As two conditions, it would branch on whether the node is new.
+    while max(node + 1, 0) * (targets[_at(max(node, 0))] ^ target):
+        slot = (slot + _at(1)) & _at(len(table) - 1)
         node = table[slot] - base
     node = np.int64(min(_at(node), _at(count)))
     table[slot], targets[_at(node)] = base + node, target
@@ -159,10 +168,13 @@ def _merge(links: Integers, table: Integers, targets: Integers, costs: Integers,
     """Give each link its node, and each node its lowest cost. Returns the number of nodes."""
     costs[: len(links)], count = NEVER, 0
     for link in range(len(links)):
-        node = _node_of(links[link, END], table, targets, base, count)
+        _prefetch(table, _slot(links[_at(min(link + _AHEAD, len(links) - 1)), END], table))
+        node = links[link, END] = _node_of(links[link, END], table, targets, base, count)
         count += node == count
-        costs[_at(node)] = min(costs[_at(node)], links[link, COST])
-        links[link, END] = base + node
+    for link in range(len(links)):
+        node = _at(links[link, END])
+        costs[node] = min(costs[node], links[link, COST])
+        links[link, END] += base
     return count
 
 
@@ -182,7 +194,9 @@ def _follow_epsilons(
         waiting[_at(queued), 0] = node
         queued += targets[node] & 1
     for place in range(queued):
-        waiting[place, 1] = arcs[_at(targets[_at(waiting[place, 0])] >> 1), HEIGHT]
+        head = targets[_at(waiting[place, 0])] >> 1
+        _prefetch(arcs, 3 * (head + 1 + arcs[_at(head), EMITTING]))
+        waiting[place, 1] = arcs[_at(head), HEIGHT]
         top = max(top, waiting[place, 1])
     for height in range(top, 0, -1):
         for place in range(queued):

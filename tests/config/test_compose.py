@@ -65,7 +65,7 @@ def test_a_path_is_taken_as_typed(text):
         ("snrs=[loud]", "an SNR is a number"),
         ("snrs=0,10", r"snrs=\[0,10\] for a list"),
         ("snrs=[0,", "Cannot read"),
-        ("rate=44100", "8000"),
+        ("rate=22050", "8000"),
         ("limit=0", "limit"),
         ("noise.root=x", "needs noise="),
         ("an4", "not a key=value"),

@@ -79,7 +79,7 @@ def test_all_problems_come_together(tmp_path):
 
 
 def test_mistakes_in_names_get_advice(tmp_path):
-    assert "no column 'text'" in refusal(manifest, tmp_path, "id,audio,words\nu,a.wav,a\n")
+    assert "no column 'text'" in refusal(manifest, tmp_path, "id,audio,said\nu,a.wav,a\n")
     assert "no utterances" in refusal(manifest, tmp_path, "id,audio,text\n")
     assert "'speaker'" in refusal(manifest, tmp_path, "id,audio,text,speakr\nu,a.wav,a,s\n")
     assert "corpus.root=PATH" in refusal(load, "manifest", tmp_path)

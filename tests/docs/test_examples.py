@@ -13,7 +13,9 @@ import yaml
 
 import evalkit
 from evalkit.corpora.demo.reader import read_demo
+from evalkit.extras import missing_modules
 from scripts.make_reference import PAGE, reference
+from tests.sweep.paired_sets import write_paired_set
 from tests.sweep_fixtures import TINY
 
 ROOT = Path(__file__).parents[2]
@@ -56,6 +58,21 @@ def test_the_tutorial(command, cache, tmp_path, undrawn):
     assert wer["lsa_pro"] < wer["noisy"]
     assert list((tmp_path / "paper/tables").glob("*.tex"))
     assert list((tmp_path / "paper/figures").glob("*.pdf"))
+
+
+@pytest.mark.skipif(any(map(missing_modules, ["pesq", "dnsmos", "hf", "rivals"])), reason="needs four extras")
+def test_the_page_on_paired_sets(command, cache, tmp_path, undrawn):
+    write_paired_set(tmp_path, count=2)
+    for words in commands("paired.md"):
+        status, printed, errors = command(*words, f"cache={cache}", "jobs=1")
+        assert status == 0, errors
+    table = pd.read_csv(tmp_path / "paper/tables/main.csv", index_col="system")
+    assert list(table.index) == ["Noisy", "Ours", "Rival", "RNNoise"]
+    for measure in ("pesq", "cbak", "estoi", "si_sdr", "sdr", "dnsmos_bak"):
+        assert table[measure].Ours > table[measure].Noisy > table[measure].Rival
+    assert table.wer_whisper_tiny.notna().all()
+    assert f"{table.pesq.Ours:.2f}" in printed and "Results by noise" in printed
+    assert "RNNoise at 48 kHz" in (tmp_path / "paper/tables/main.tex").read_text()
 
 
 def test_the_commands_page(command, tmp_path):

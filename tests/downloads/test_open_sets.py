@@ -116,3 +116,18 @@ def test_the_stored_checksums_are_those_of_the_real_corpora(real_data, name):
 
 def test_a_blob_hash_is_gits(tmp_path):
     assert checksums.git_blob(write(tmp_path / "a", "hello\n")) == "ce013625030ba8dba906f756967f9e9ca394464a"
+
+
+def test_gtcrns_weights_come_from_data_or_are_fetched_once_and_checked(tmp_path, site, monkeypatch):
+    published = write(tmp_path / "site/weights.onnx", "weights")
+    monkeypatch.setattr(
+        open_sets, "GTCRN", Archive(f"{site}/weights.onnx", hashlib.sha256(b"weights").hexdigest())
+    )
+    fetched = open_sets.find_gtcrn(tmp_path / "data", tmp_path / "cache")
+    write(published, "other weights")
+    assert open_sets.find_gtcrn(None, tmp_path / "cache").read_text() == fetched.read_text() == "weights"
+    assert "its checksum is" in refusal(open_sets.find_gtcrn, None, tmp_path / "new cache")
+    own = write(tmp_path / "data/gtcrn/weights.onnx", "weights")
+    assert open_sets.find_gtcrn(tmp_path / "data", tmp_path / "new cache") == own
+    write(own, "damaged")
+    assert "not the published file" in refusal(open_sets.find_gtcrn, tmp_path / "data", tmp_path / "cache")

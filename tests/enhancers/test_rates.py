@@ -7,7 +7,8 @@ from evalkit.errors import EvalkitError
 
 
 def check(spec, rate):
-    resolve_enhancer(spec).check(SimpleNamespace(rate=rate, enhancer_noises={}), rate)
+    config = SimpleNamespace(data=None, cache_folder=None)
+    resolve_enhancer(spec).check(SimpleNamespace(rate=rate, enhancer_noises={}, config=config), rate)
 
 
 @pytest.mark.parametrize("name", ["lsa_gmm", "best"])

@@ -14,7 +14,7 @@ from evalkit.audio.resample import resample
 from evalkit.measures.means import mean_of
 from evalkit.measures.signal_quality import MEASURES, built_in, measure
 
-BUILT_IN = [name for name in MEASURES if name not in ("cdr", "pesq")]
+BUILT_IN = [name for name, each in MEASURES.items() if name != "cdr" and not each.extra]
 SAR = MEASURES["sar"].info
 NOISE = np.random.default_rng(0).normal(0, 0.1, 50000)
 
@@ -110,7 +110,7 @@ def test_the_reference_alone_decides_what_is_undefined(mixture, rate):
         (silence, noise, set(BUILT_IN)),
         (speech, silence, {"segsnr_gain", "snr_out"}),
         (speech, None, {"segsnr_gain", "snr_out", "sar"}),
-        (brief, noise, {"stoi"}),
+        (brief, noise, {"stoi", "estoi"}),
         (speech[5000:5100], noise[:100], set(BUILT_IN) - {"si_sdr"}),
     ]:
         hiss = NOISE[: len(reference)]
@@ -122,7 +122,7 @@ def test_the_reference_alone_decides_what_is_undefined(mixture, rate):
 @pytest.mark.parametrize("gain", [0, 1e-6])
 def test_a_muted_output_has_the_worst_of_every_measure(mixture, gain):
     values = measure(BUILT_IN, gain * mixture.samples, mixture.speech, mixture.noise, 8000)
-    assert values == dict.fromkeys(BUILT_IN, -90) | {"stoi": 0}
+    assert values == dict.fromkeys(BUILT_IN, -90) | {"stoi": 0, "estoi": -1}
 
 
 def test_one_perfect_frame_does_not_make_segmental_snr_infinite():

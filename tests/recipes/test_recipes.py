@@ -10,9 +10,10 @@ from evalkit.config.compose import compose
 from evalkit.config.recipes import RECIPES, recipe_files
 from evalkit.errors import EvalkitError
 from evalkit.mixing.generated import GENERATED_NOISES, generate_noise
+from evalkit.report.latex import to_latex
 from evalkit.report.papers.layouts import LAYOUTS, build
 from evalkit.report.results import load_results
-from evalkit.report.table import Table, to_latex, to_markdown
+from evalkit.report.table import Table, to_markdown
 from tests.sweep_fixtures import TINY
 
 NOISES = [

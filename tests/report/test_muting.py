@@ -21,7 +21,7 @@ from tests.report.made_up_runs import BAD, GOOD, conditions, make_run
 
 pytestmark = pytest.mark.slow
 
-NAMES = [name for name in MEASURES if name not in ("cdr", "pesq")]
+NAMES = ["segsnr", "segsnr_gain", "si_sdr", "snr_out", "sar", "stoi"]
 KEY = ["noise", "enhancer", "measure"]
 MUTER = """
 import numpy as np

@@ -42,7 +42,7 @@ def test_the_page_works_alone_offline_wide_and_narrow(tmp_path):
         assert AWKWARD in page.locator(".verdict").inner_text()
         assert "b&$x$" in page.locator(".reading").first.inner_text()
         order = page.evaluate("[...document.querySelectorAll('section')].map(each => each.id)")
-        assert order == ["ranking", "snr", "tables", "measures", "examples", "provenance"]
+        assert order == ["main", "ranking", "snr", "tables", "measures", "examples", "provenance"]
         for width in (1400, 360):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -8,7 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from evalkit.report.table import Heading, Table, best_rows, to_latex, to_markdown
+from evalkit.report.latex import to_latex
+from evalkit.report.table import Heading, Table, best_rows, to_markdown
 from tests.report.made_up_runs import AWKWARD
 
 
@@ -41,6 +42,32 @@ def test_latex_compiles(tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stdout[-800:]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs")
+@pytest.mark.parametrize("columns", [2, 9, 25])
+def test_a_main_table_fits_a_two_column_paper(tmp_path, columns):
+    header = ["System", *["SI-SDR (dB) ↑", "OVRL ↑", "Whisper tiny (int8)"] * 9][: columns + 1]
+    names = ["Noisy", "GTCRN (observation=0.2)", *["outputs/MY_EXPERIMENT/" * 5 + "epoch_90"] * (columns > 2)]
+    rows = [[name, *["△−12.34"] * columns] for name in names]
+    bold = frozenset((1, column) for column in range(1, columns + 1))
+    latex = to_latex(
+        Table(
+            Heading("Results"),
+            header,
+            rows,
+            bold=bold,
+            spans=[("", 1), ("DNSMOS", columns - 1)],
+            fits_paper=True,
+        )
+    )
+    preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs}\textwidth=170mm\begin{document}"
+    (tmp_path / "paper.tex").write_text(preamble + "\n" + latex + r"Text.\end{document}", encoding="utf-8")
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b""
+    )
+    assert done.returncode == 0 and b"Overfull" not in done.stdout, done.stdout[-800:]
+    assert ("table*" in latex) == (columns > 2) and latex.count("12.34") == len(names) * columns
 
 
 def test_ties_share_the_bold_and_a_lone_value_has_none():

@@ -5,23 +5,27 @@ import importlib.metadata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from pydantic import Field
 
 from evalkit.audio.io import read_audio
-from evalkit.audio.resample import resample
+from evalkit.audio.resample import resample, resample_to_length
+from evalkit.audio.source import AudioSource
 from evalkit.enhancers.external import guards
 from evalkit.enhancers.external.comparison import holds_other_noise
-from evalkit.enhancers.protocol import Processed, WaveformStage
+from evalkit.enhancers.protocol import Processed, Wanted, WaveformStage
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.execution.plugins.messages import Profile, Reply, Request
 from evalkit.execution.plugins.plugin import Plugin
 from evalkit.execution.plugins.python_code import PythonCode
-from evalkit.samples import Samples
+from evalkit.samples import Samples, fit_length
+from evalkit.storage.digests import digest
 
 if TYPE_CHECKING:
+    from evalkit.audio.headers import AudioInfo
+    from evalkit.corpora.records import Utterance
     from evalkit.enhancers.external.folder import EnhancedFolder
 
 _OTHER_RATE = "If it works at one sample rate, declare that as its rate."
@@ -31,9 +35,9 @@ _OTHER_MIXTURES = "Was it made by `evalkit mix` with this run's corpus, noises, 
 @dataclass(frozen=True)
 class ExternalEnhancer(Plugin, WaveformStage):
     folder: Path | None = None
-    """Audio enhanced elsewhere from the output of `evalkit mix`."""
-
-    is_users: ClassVar[bool] = True
+    """Audio enhanced elsewhere from the output of `evalkit mix`, or from the corpus's own files."""
+    native_rate: bool = False
+    """Whether to give it each file at that file's own rate, where nothing is mixed in."""
     delay: Annotated[int, Field(ge=-384_000, le=384_000)] = 0
     """Samples, at the enhancer's own rate, by which its output lags. They are removed."""
     check_alignment: bool = True
@@ -50,18 +54,43 @@ class ExternalEnhancer(Plugin, WaveformStage):
     def source_files(self) -> Sequence[Path]:
         return () if self.folder else self.profile.files
 
+    @property
+    def is_opaque(self) -> bool:
+        return self.folder is None
+
+    @property
+    def wants_native_rate(self) -> bool:
+        return self.native_rate
+
+    @functools.cached_property
+    def fingerprint(self) -> str | None:
+        return digest(self.delay, self.check_alignment) if self.folder else super().fingerprint
+
+    def stamp_of(self, condition: str, utterances: Iterable[str]) -> object:
+        return self.folder and [
+            AudioSource(self._files.find(condition, id)).fingerprint() for id in utterances
+        ]
+
+    def rate_for(self, rate: int) -> int:
+        return rate if self.folder else super().rate_for(rate)
+
     def check(self) -> None:
         if self.folder is None:
             super().check()
-        else:
-            self.check_files({})
+            return
+        for key in self.parameters.keys() - {"pattern"}:
+            raise unknown_name("key", key, ["pattern", "delay", "check_alignment", "label", "observation"])
+        self._files.check()
 
-    def check_files(self, wanted: Mapping[str, Iterable[str]]) -> None:
-        """Report all that a folder lacks of `wanted`, the utterance ids of each condition."""
+    def check_files(self, wanted: Sequence[Wanted], others: Iterable[Utterance] = ()) -> None:
+        """Report all that a folder lacks."""
+
+        def fits(info: AudioInfo, seconds: float) -> bool:
+            expected = self._expected_length(info.frames, round(seconds * info.rate))
+            return guards.is_framing(info.frames, expected, info.rate)
+
         if self.folder is not None:
-            for key in self.parameters:
-                raise unknown_name("key", key, ["delay", "check_alignment", "label", "observation"])
-            self._files.check_files(wanted)
+            self._files.check_files(wanted, others, fits)
 
     def process(
         self, samples: Samples, rate: int, noise: Samples | None, *, utterance: str, condition: str
@@ -80,7 +109,12 @@ class ExternalEnhancer(Plugin, WaveformStage):
     def _files(self) -> EnhancedFolder:
         from evalkit.enhancers.external.folder import EnhancedFolder
 
-        return EnhancedFolder(self.working_folder / Path(self.folder or "").expanduser())
+        root = self.working_folder / Path(self.folder or "").expanduser()
+        return EnhancedFolder(root, str(self.parameters.get("pattern") or "*"))
+
+    def _expected_length(self, length: int, given: int) -> int:
+        """A delayed file may or may not have been flushed."""
+        return min(max(length, given), given + max(self.delay, 0))
 
     def _run(self, samples: Samples, rate: int, noise: Samples | None, utterance: str) -> Processed:
         own_rate = self.rate_for(rate)
@@ -103,8 +137,7 @@ class ExternalEnhancer(Plugin, WaveformStage):
         given = resample(samples, rate, own_rate)
         try:
             guards.check_output(output, given)
-            # A delayed file may or may not have been flushed.
-            expected = int(np.clip(len(output), len(given), len(given) + max(self.delay, 0)))
+            expected = self._expected_length(len(output), len(given))
             guards.check_length(len(output), expected, own_rate, _OTHER_MIXTURES)
             enhanced = _like(samples, rate, self._align(output, given, own_rate), own_rate)
         except EvalkitError as error:
@@ -120,7 +153,7 @@ class ExternalEnhancer(Plugin, WaveformStage):
 
     def _align(self, output: Samples, given: Samples, rate: int) -> Samples:
         shifted = output[self.delay :] if self.delay >= 0 else np.pad(output, (-self.delay, 0))
-        aligned = guards.fit_length(shifted, len(given))
+        aligned = fit_length(shifted, len(given))
         if self.check_alignment:
             guards.check_alignment(aligned, given, rate, self.delay)
         return aligned
@@ -147,7 +180,7 @@ class SingleCall(ExternalEnhancer):
 
 
 def _like(samples: Samples, rate: int, output: Samples, own_rate: int) -> Samples:
-    return guards.fit_length(resample(output, own_rate, rate), len(samples)).astype(samples.dtype)
+    return resample_to_length(output, own_rate, rate, len(samples)).astype(samples.dtype)
 
 
 def entry_points() -> Mapping[str, str]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from evalkit.enhancers.external.comparison import find_delay
 from evalkit.errors import EvalkitError
-from evalkit.samples import Samples, check_samples
+from evalkit.samples import Samples, check_samples, fit_length
 
 MOST_PEAK = 10.0
 """Times full scale."""
@@ -32,9 +32,15 @@ def check_output(output: np.ndarray, given: Samples) -> Samples:
     return samples
 
 
+def is_framing(length: int, expected: int, rate: int) -> bool:
+    """Whether framing explains the difference."""
+    return abs(length - expected) <= min(
+        max(0.4 * expected, _ONE_FRAME * rate), MOST_LENGTH_DIFFERENCE * rate
+    )
+
+
 def check_length(length: int, expected: int, rate: int, advice: str) -> None:
-    """Allow what framing explains."""
-    if abs(length - expected) > np.clip(0.4 * expected, _ONE_FRAME * rate, MOST_LENGTH_DIFFERENCE * rate):
+    if not is_framing(length, expected, rate):
         raise EvalkitError(
             f"returned the wrong length: {length} samples for {expected} at {rate} Hz, "
             f"too far off to trim or pad. {advice}"
@@ -50,10 +56,6 @@ def check_alignment(output: Samples, given: Samples, rate: int, declared: int = 
             + (f", not the {declared} declared" if declared else "")
             + f". Declare delay: {total} to have it removed."
         )
-
-
-def fit_length(samples: Samples, length: int) -> Samples:
-    return samples[:length] if len(samples) >= length else np.pad(samples, (0, length - len(samples)))
 
 
 def _resemble(output: Samples, given: Samples) -> bool:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import pandas as pd
+
 from evalkit.report.charts import Exhibit
 
 
@@ -15,3 +17,5 @@ class Item(NamedTuple):
     in_files: bool = True
     is_main: bool = False
     """Whether an archive keeps it."""
+    numbers: pd.DataFrame | None = None
+    """A table's values without rounding, for a CSV file beside it."""

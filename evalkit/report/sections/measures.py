@@ -40,7 +40,7 @@ _PREDICTION_COLUMNS = {
 
 
 def build(results: Results) -> Iterator[Item]:
-    yield from (Item(measures_table(part), is_main=True) for part in measured(results))
+    yield from (Item(measures_table(part), on_page=False, is_main=True) for part in measured(results))
     for part in measured(results, CDR):
         yield from map(
             Item, snr_charts(part, "Distortion ratio", "Distortion ratio", [*part.failure_notes()])
@@ -63,20 +63,21 @@ def measures_table(part: Selection, name: str = "measures") -> Table:
     infos, rows = part.results.measure_infos, noisy_or_all(part.rows)
     part = part.having(rows.assign(column=[infos[each].heading for each in rows.measure]))
     notes = [_DISTORTION_NOTE] if CDR in set(rows.measure) else []
-    for measure, own in rows.groupby("measure", sort=False):
-        label, places = infos[str(measure)].label, own.drop_duplicates("place")
+    return part.table(f"Signal measures {part.scope()}", name, [*notes, *measure_notes(part)])
+
+
+def measure_notes(part: Selection) -> Iterator[str]:
+    """On the utterances that have no ordinary value."""
+    for measure, own in part.rows.groupby("measure", sort=False):
+        label, places = part.results.measure_infos[str(measure)].label, own.drop_duplicates("place")
         if undefined := places.undefined.sum():
             total = count(places.utterances.sum(), "utterance")
-            notes.append(
-                f"{label} is undefined for {undefined:,} of {total}, which are left out for every system."
-            )
+            yield f"{label} is undefined for {undefined:,} of {total}, which are left out for every system."
         if infinite := own.infinite[np.isfinite(own["mean"])].sum():
-            notes.append(
-                f"{label} is infinite for {count(infinite, 'output')}; each counts as the best of its cell."
-            )
-        if len(places) < rows.place.nunique():
-            notes.append(f"{label} was measured in {len(places)} of these conditions.")
-    return part.table(f"Signal measures {part.scope()}", name, [*notes, *part.failure_notes()])
+            yield f"{label} is infinite for {count(infinite, 'output')}; each counts as the best of its cell."
+        if len(places) < part.rows.place.nunique():
+            yield f"{label} was measured in {len(places)} of these conditions."
+    yield from part.failure_notes()
 
 
 def _prediction(results: Results, recognizer: str) -> Iterator[Table | Chart]:

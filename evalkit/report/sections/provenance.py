@@ -63,7 +63,10 @@ def failure_tables(results: Results) -> Iterator[Table]:
         ]
         rows.append([labels[cells[0].system], abridge(places, 2), shorten(cells[0].message, _LONGEST_CAUSE)])
     if rows:
-        heading = part.heading("Failed cells", notes=mark_notes(row[0] for row in rows))
+        heading = part.heading(
+            "Failed cells" if (results.failures.measure == "").any() else "Failed measures",
+            notes=mark_notes(row[0] for row in rows),
+        )
         yield Table(heading, ["System", "Where", "Cause"], rows, text_columns=3)
 
 

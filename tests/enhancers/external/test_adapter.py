@@ -7,8 +7,11 @@ import pytest
 import evalkit
 from evalkit.audio.io import write_audio
 from evalkit.audio.resample import resample
+from evalkit.audio.source import AudioSource
 from evalkit.corpora.export import audio_file_name
+from evalkit.corpora.records import Utterance
 from evalkit.enhancers.external.adapter import ExternalEnhancer, entry_points
+from evalkit.enhancers.protocol import Wanted
 from evalkit.errors import EvalkitError
 from evalkit.schema import parse
 from tests.execution.plugins.samples import RATE, speech_and_noise
@@ -133,8 +136,11 @@ def test_folders(tmp_path, level, suffix, rate):
 def test_a_folder_reports_all_that_it_lacks(tmp_path):
     for name in ("u1.wav", "u2.wav", "u2.flac"):
         write_audio(tmp_path / CONDITION / name, SPEECH, RATE)
-    with pytest.raises(EvalkitError, match=r"(?s)3 problems.*u3.wav.*keep one.*test/clean lacks 1 of 1"):
-        ExternalEnhancer(folder=tmp_path).check_files({CONDITION: ["u1", "u2", "u3"], "test/clean": ["u1"]})
+    spoken = [Utterance(f"u{n}", "s", "", AudioSource(tmp_path / CONDITION / "u1.wav")) for n in (1, 2, 3)]
+    with pytest.raises(EvalkitError, match=r"(?s)3 problems.*u3.wav.*test/clean lacks 1 of 1.*keep one"):
+        ExternalEnhancer(folder=tmp_path).check_files(
+            [Wanted(CONDITION, spoken), Wanted("test/clean", spoken[:1])]
+        )
 
 
 @pytest.mark.parametrize(

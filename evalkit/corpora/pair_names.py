@@ -1,0 +1,71 @@
+"""The speaker, noise and SNR of a noisy file, from its name or from a log."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from evalkit.audio.folders import AUDIO_SUFFIXES
+from evalkit.audio.partners import words_of
+from evalkit.corpora.lines import parse_number, stream_lines
+from evalkit.corpora.ready_mixes import UNNAMED, NoiseAndSnr
+from evalkit.errors import EvalkitError
+
+_SPEAKER = re.compile(
+    r"(?<![a-z\d])([ps]\d{3})_\d"  # VCTK, and so VoiceBank
+    r"|(?<![a-z])((?:reader|speaker|spk)[-_]?\d+)"
+    r"|(?<![a-z\d.])(\d+)-\d+-\d{4}(?!\d)",  # LibriSpeech
+    re.IGNORECASE,
+)
+_NUMBER = r"(?:(?<![a-z\d])-|(?<=snr)-|(?<=sn)-)?\d+(?:\.\d+)?"
+_SNR = re.compile(
+    rf"(?<![a-z])(?:snr(?:db)?[_=]?|sn)({_NUMBER})(?:db)?|({_NUMBER})_?db(?![a-z])", re.IGNORECASE
+)
+_DNS_NOISE = re.compile(r"clnsp\d+_([a-z]+(?:_[a-z]+)*)_\d+_")
+
+
+def speaker_in(path: PurePath) -> str:
+    """Empty unless the name follows a known pattern."""
+    found = _SPEAKER.search(path.stem)
+    return found[found.lastindex or 0] if found else ""
+
+
+def condition_in(path: PurePath, clean: PurePath | None) -> NoiseAndSnr:
+    """The noise is what its path has, in letters, besides the SNR and the name of its clean version."""
+    name = path.with_suffix("").as_posix()
+    snrs = {float(each[1] or each[2]) for each in _SNR.finditer(name)}
+    snr = snrs.pop() + 0.0 if len(snrs) == 1 else None
+    if dns := _DNS_NOISE.match(path.stem):
+        return dns[1], snr
+    if clean is None or snr is None:
+        return UNNAMED, snr
+    shared = {*words_of(clean), *map(str.casefold, clean.parent.parts)}
+    rest = words_of(PurePath(_SNR.sub("_", name).replace("/", "_") + ".wav"))
+    words = [word for word in rest if word not in shared]
+    is_name = all(re.fullmatch(r"[^\W\d]+\d{0,3}", word) for word in words)
+    return "_".join(words) if words and is_name else UNNAMED, snr
+
+
+def read_log(path: Path, problems: list[str]) -> dict[str, NoiseAndSnr]:
+    """Lines of a name, a noise and an SNR, as VoiceBank-DEMAND's. By name, in lower case and bare."""
+    found: dict[str, NoiseAndSnr] = {}
+    for number, fields, decimal_comma in _log_lines(path):
+        try:
+            if len(fields) != 3:
+                raise EvalkitError("it needs a file's name, a noise and an SNR.")
+            snr = parse_number(fields[2].lower().removesuffix("db"), "the SNR", decimal_comma=decimal_comma)
+        except EvalkitError as error:
+            if found:  # What comes before the first entry is a title or a header.
+                problems.append(f"{path}, line {number}: {error}")
+            continue
+        name = PurePath(fields[0].replace("\\", "/").casefold())
+        key = (name.with_suffix("") if name.suffix in AUDIO_SUFFIXES else name).as_posix()
+        if found.setdefault(key, (fields[1], snr + 0.0)) != (fields[1], snr):
+            problems.append(f"{path}, line {number}: '{fields[0]}' is listed twice, in different conditions.")
+    return found
+
+
+def _log_lines(path: Path) -> Iterator[tuple[int, list[str], bool]]:
+    for number, line in enumerate(stream_lines(path), 1):
+        separator = next((each for each in "\t;," if line.count(each) >= 2), None)
+        if fields := [field for each in line.split(separator) if (field := each.strip().strip('"'))]:
+            yield number, fields, separator == ";"

@@ -1,0 +1,1 @@
+"""Published neural enhancers, with their authors' weights."""
