@@ -9,6 +9,8 @@ _ROLE = re.compile(
     r"(?<![a-z])(noisy|mix(ture|ed)?|clean|ref(erence)?|target|anechoic|"
     r"enh(anced)?|denoised|processed|est(imated?)?|out(put)?)(?![a-z])"
 )
+_WORD = re.compile(r"(?:(?<=_)-(?=\d)|−)?[^\W_]+")
+"""With the sign of an SNR."""
 _DNS_NUMBER = re.compile(r"fileid_(\d+)")
 
 
@@ -39,7 +41,5 @@ class Partners[T: Hashable]:
 
 def words_of(path: PurePath) -> tuple[str, ...]:
     """Without those that say which version it is. A file such as `u1/noisy.wav` goes by its folder."""
-    words = (
-        re.findall(r"[^\W_]+", _ROLE.sub("_", name.casefold())) for name in (path.stem, path.parent.name)
-    )
+    words = (_WORD.findall(_ROLE.sub("_", name.casefold())) for name in (path.stem, path.parent.name))
     return tuple(next(filter(None, words), [path.stem.casefold()]))

@@ -1,6 +1,6 @@
 """From the entries of `measures` to measures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from evalkit.config.presets import Spec, as_mapping, as_typed, distinct, expand, label_of, parse_plugin, take
 from evalkit.config.settings import Config
@@ -26,7 +26,12 @@ def resolve_measures(config: Config) -> list[Measure]:
     """The distortion ratio, which is always taken, and those that the config names. Users' code is loaded."""
     specs = (each for spec in config.measures for each in FAMILIES.get(as_typed(spec), [spec]))
     measures = [_resolve(spec, config) for spec in distinct([CDR, *specs])]
-    if len({each.name for each in measures}) < len(measures):
+    for each in measures:
+        if each.fingerprint != "" and each.name in MEASURES:
+            raise EvalkitError(f"'{each.name}' is a built-in measure. Give yours another label.")
+    if min(len({each.name for each in measures}), len({each.info.heading for each in measures})) < len(
+        measures
+    ):
         raise EvalkitError("Two measures have the same name. Give one a label, as in {name:NAME,label:Mine}.")
     return measures
 
@@ -48,9 +53,12 @@ def _resolve(spec: Spec, config: Config) -> Measure:
         code=content_digest(*code.profile.files),
         rates=(rate,) if (rate := code.rate_for(0)) else (),
     )
-    typed = as_mapping(spec)
-    # Its columns are named without the keys that only say how to show it.
-    name = typed.get("label") or as_typed({key: typed[key] for key in typed if key not in vars(options)})
     return Measure(
-        str(name), info, code, fingerprint=code.fingerprint, needs_reference=options.needs_reference
+        name_of(spec), info, code, fingerprint=code.fingerprint, needs_reference=options.needs_reference
     )
+
+
+def name_of(spec: Spec) -> str:
+    """Of its columns: its label, or else the entry without the keys that only say how to show it."""
+    typed, shown = as_mapping(spec), {each.name for each in fields(_Options)}
+    return str(typed.get("label") or as_typed({key: typed[key] for key in typed if key not in shown}))

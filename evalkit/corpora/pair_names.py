@@ -16,10 +16,15 @@ _SPEAKER = re.compile(
     r"|(?<![a-z\d.])(\d+)-\d+-\d{4}(?!\d)",  # LibriSpeech
     re.IGNORECASE,
 )
-_NUMBER = r"(?:(?<![a-z\d])-|(?<=snr)-|(?<=sn)-)?\d+(?:\.\d+)?"
+_AFTER_A_WORD = r"(?<![a-z\d])"
+_NUMBER = r"\d+(?:[.p]\d+)?"
 _SNR = re.compile(
-    rf"(?<![a-z])(?:snr(?:db)?[_=]?|sn)({_NUMBER})(?:db)?|({_NUMBER})_?db(?![a-z])", re.IGNORECASE
+    rf"(?<![a-z])(?:snr(?:db)?[_=]?|sn)(-|−|minus|neg|[mn])?({_NUMBER})(?:db)?(?![a-z\d])"
+    rf"|(?:{_AFTER_A_WORD}(-|minus|neg|[mn])|(−)|{_AFTER_A_WORD})({_NUMBER})_?db(?![a-z])",
+    re.IGNORECASE,
 )
+_DOUBTFUL_SNR = re.compile(rf"{_AFTER_A_WORD}\d\d?_5_?db", re.IGNORECASE)
+"""`2_5dB` may be 2.5 dB, or the second utterance at 5 dB."""
 _DNS_NOISE = re.compile(r"clnsp\d+_([a-z]+(?:_[a-z]+)*)_\d+_")
 
 
@@ -32,7 +37,12 @@ def speaker_in(path: PurePath) -> str:
 def condition_in(path: PurePath, clean: PurePath | None) -> NoiseAndSnr:
     """The noise is what its path has, in letters, besides the SNR and the name of its clean version."""
     name = path.with_suffix("").as_posix()
-    snrs = {float(each[1] or each[2]) for each in _SNR.finditer(name)}
+    snrs = {
+        float((each[2] or each[5]).lower().replace("p", ".")) * (-1 if each[1] or each[3] or each[4] else 1)
+        for each in _SNR.finditer(name)
+    }
+    if _DOUBTFUL_SNR.search(name.replace(clean.stem, "", 1) if clean else name):
+        snrs.clear()
     snr = snrs.pop() + 0.0 if len(snrs) == 1 else None
     if dns := _DNS_NOISE.match(path.stem):
         return dns[1], snr
@@ -43,6 +53,12 @@ def condition_in(path: PurePath, clean: PurePath | None) -> NoiseAndSnr:
     words = [word for word in rest if word not in shared]
     is_name = all(re.fullmatch(r"[^\W\d]+\d{0,3}", word) for word in words)
     return "_".join(words) if words and is_name else UNNAMED, snr
+
+
+def bare_name(listed: str) -> str:
+    """A file's name as a table has it, without any suffix of audio."""
+    name = PurePath(listed.replace("\\", "/"))
+    return (name.with_suffix("") if name.suffix.lower() in AUDIO_SUFFIXES else name).as_posix()
 
 
 def read_log(path: Path, problems: list[str]) -> dict[str, NoiseAndSnr]:
@@ -57,8 +73,7 @@ def read_log(path: Path, problems: list[str]) -> dict[str, NoiseAndSnr]:
             if found:  # What comes before the first entry is a title or a header.
                 problems.append(f"{path}, line {number}: {error}")
             continue
-        name = PurePath(fields[0].replace("\\", "/").casefold())
-        key = (name.with_suffix("") if name.suffix in AUDIO_SUFFIXES else name).as_posix()
+        key = bare_name(fields[0]).casefold()
         if found.setdefault(key, (fields[1], snr + 0.0)) != (fields[1], snr):
             problems.append(f"{path}, line {number}: '{fields[0]}' is listed twice, in different conditions.")
     return found

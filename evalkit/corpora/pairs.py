@@ -12,13 +12,13 @@ from pydantic import Field
 
 from evalkit.audio.folders import audio_files, short_names, walk_files
 from evalkit.audio.headers import probe
-from evalkit.audio.partners import Partners
+from evalkit.audio.partners import Partners, words_of
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.folder import NOT_A_TRANSCRIPT, SIDECAR_SUFFIXES, TRANSCRIPT_TABLE, speaker_by_place
 from evalkit.corpora.lines import read_keyed, tidy
 from evalkit.corpora.listing import Listing, check_listing
 from evalkit.corpora.own import completed, name_of, wordless_notes
-from evalkit.corpora.pair_names import condition_in, read_log, speaker_in
+from evalkit.corpora.pair_names import bare_name, condition_in, read_log, speaker_in
 from evalkit.corpora.ready_mixes import Mixed, NoiseAndSnr, add_mixes
 from evalkit.corpora.records import Corpus, CorpusSettings, Utterance
 from evalkit.corpora.sidecars import read_sidecars
@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 _MOST_NAMED = 100
 _ROUNDING_SECONDS = 0.001
+_NOISY_FOLDER = re.compile(r"noisy(_testset.*)?")
+_CLEAN_FOLDER = re.compile(r"clean(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +54,12 @@ def read_pairs(settings: PairsSettings, root: Path, cache: Path) -> Corpus:
     noisy, settings = _unpacked(root, settings)
     ids, listing = short_names(_audio_in(noisy), noisy), Listing(noisy)
     places = {file: file.relative_to(noisy) for file in ids}
+    if inside := {
+        part for each in places.values() for part in each.parent.parts if _CLEAN_FOLDER.match(part)
+    }:
+        raise EvalkitError(
+            f"{noisy} holds a folder '{min(inside)}'. corpus.root must hold the noisy audio alone."
+        )
     cleans = _clean_versions(places, settings.clean, listing.problems) if settings.clean else {}
     texts = _transcripts(places, settings.text, bool(cleans), listing.problems) if settings.text else {}
     logged = _logged(ids, noisy, settings.log, listing)
@@ -92,11 +100,17 @@ def _unpacked(root: Path, settings: PairsSettings) -> tuple[Path, PairsSettings]
         if (path := vars(settings)[key])
     }
     folders = {each.name.lower(): each for each in sorted(root.iterdir()) if each.is_dir()}
-    names = [name for name in folders if re.match(r"noisy(?![a-z])", name)]
+    names = [
+        name
+        for name in folders
+        if _NOISY_FOLDER.fullmatch(name)
+        or (name.startswith("noisy") and name.replace("noisy", "clean") in folders)
+    ]
     if len(names := [name for name in names if "test" in name] or names) > 1:
         raise EvalkitError(f"{root} holds {abridge(names)}. Name one as corpus.root, with its corpus.clean.")
     noisy = folders[names[0]] if names else root
     for name in names:
+        log.info("The noisy audio is taken to be %s.", noisy)
         beside = {"clean": [name.replace("noisy", "clean")], "text": ["testset_txt", "txt", "text"]}
         for key, choices in beside.items():
             if key not in given and (found := next(filter(None, map(folders.get, choices)), None)):
@@ -117,7 +131,7 @@ def _partners(
 ) -> tuple[dict[Path, PurePath], list[str]]:
     """Each noisy file's one among `others`, and those of `others` that no file claims."""
     partners = Partners((each, each) for each in others)
-    found = {file: partners.of(place) for file, place in places.items()}
+    found = _without_borrowed({file: partners.of(place) for file, place in places.items()}, places, others)
     if lacking := [str(places[file]) for file, each in found.items() if not each]:
         problems.append(f"Noisy files without {kind} ({len(lacking):,}): {abridge(lacking, _MOST_NAMED)}.")
     problems += [
@@ -128,6 +142,28 @@ def _partners(
     claimed = {other for each in found.values() for other in each}
     unclaimed = [str(each) for each in others if each not in claimed]
     return {file: each[0] for file, each in found.items() if len(each) == 1}, unclaimed
+
+
+def _without_borrowed(
+    found: Mapping[Path, list[PurePath]], places: Mapping[Path, PurePath], others: Sequence[PurePath]
+) -> dict[Path, list[PurePath]]:
+    """A file without a partner may fit another's: `bob/1` fits `ann/1`, and `call_2` fits `call`."""
+    ours, theirs = (
+        {part for each in side for part in each.parent.parts} for side in (places.values(), others)
+    )
+    shared = ours & theirs
+    exact = {
+        other for file, own in found.items() for other in own if words_of(other) == words_of(places[file])
+    }
+    return {
+        file: [
+            other
+            for other in own
+            if shared.isdisjoint({*other.parent.parts} ^ {*places[file].parent.parts})
+            and (other not in exact or words_of(other) == words_of(places[file]))
+        ]
+        for file, own in found.items()
+    }
 
 
 def _clean_versions(places: Mapping[Path, PurePath], folder: Path, problems: list[str]) -> dict[Path, Path]:
@@ -163,7 +199,7 @@ def _transcripts(
             files.append(file.relative_to(source))
     if any("\t" in text for text in listed.values()):
         problems.append(f"{source} has more columns than a name and its words. Use corpus=manifest.")
-    texts = {PurePath(f"{name.removesuffix('.wav')}.line"): text for name, text in listed.items()}
+    texts = {PurePath(f"{bare_name(name)}.line"): text for name, text in listed.items()}
     found, unclaimed = _partners(places, [*files, *texts], "a transcript", problems)
     if names := abridge([each.removesuffix(".line") for each in unclaimed], _MOST_NAMED):
         message = f"Transcripts without audio ({len(unclaimed):,}): {names}."

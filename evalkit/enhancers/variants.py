@@ -44,7 +44,9 @@ def _variants(spec: Spec, config_dirs: Sequence[Path]) -> list[tuple[Spec, dict[
     """Each with the values that it takes from the lists, by dotted key."""
     if not isinstance(spec, Mapping):
         return [(spec, {})]
-    plain = {key: value for key, value in spec.items() if key == "name" and not isinstance(value, list)}
+    plain = {
+        key: value for key, value in spec.items() if key in ("name", "kind") and not isinstance(value, list)
+    }
     lists = {
         ".".join(path): values
         for path, values in _lists(spec)

@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
     difference_high: float
     p: float
     tested_over: str
-    """Speakers, or utterances where those are too few: the result then holds for these speakers alone."""
+    """Speakers, or utterances where those are too few or not known."""
     speakers: int
     utterances: int
     is_paired: bool
@@ -82,11 +82,12 @@ def estimates(
     groups, names = _numbered(
         each.groups[by] if by else [""] * len(each.speakers) for each in places.values()
     )
+    has_speakers = any(each.speakers != each.utterances for each in places.values())
     order = np.argsort(groups, kind="stable")
     for name, chosen in zip(names, np.split(order, np.bincount(groups).cumsum()[:-1]), strict=True):
         _, units = np.unique(speakers[chosen], return_inverse=True)
         over, counts = SPEAKERS, (int(units.max()) + 1, len(chosen))
-        if counts[0] < FEWEST_SPEAKERS:
+        if counts[0] < FEWEST_SPEAKERS or not has_speakers:
             over, (_, units) = UTTERANCES, np.unique(utterances[chosen], return_inverse=True)
         sums = {
             system: _Sums(np.bincount(units, sizes[chosen]), np.bincount(units, totals[chosen]), is_itemized)

@@ -129,6 +129,9 @@ def _differences(runs: Mapping[Path, Run], rows: Mapping[str, Sequence[Row]]) ->
             cause = _cause(ours, theirs, runs[a].inputs, runs[b].inputs)
             where = f"{ours['condition']} (test set {ours['test_set']})"
             yield f"The mixtures of {where} differ between {a} and {b}: {cause}."
+    measured = [row for row in rows["cells"] if row["clean"]]
+    for ours, _, a, b in conflicts(measured, "clean", "test_set", "condition", "mixtures"):
+        yield f"The clean references of {ours['condition']} differ between {a} and {b}."
     for _, _, a, b in conflicts(rows["states"], "alignment", "test_set", "condition"):
         yield f"The state statistics of {a} and {b} differ in their alignment."
 

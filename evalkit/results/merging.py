@@ -29,7 +29,9 @@ class MergedRun:
         """`part` has further measures or recognisers for the same cells."""
         for new in read_cells(folder, part):
             if old := self._cells.get(_key(new)):
-                if (old.mixtures, old.outputs) != (new.mixtures, new.outputs):
+                if _inputs(old) != _inputs(new):
+                    raise EvalkitError(f"{_changed(old)} since the run was made. {_AGAIN}")
+                if old.outputs != new.outputs:
                     raise EvalkitError(
                         f"{old.enhancer.name} gives other audio than when the run was made. {_AGAIN}"
                     )
@@ -93,12 +95,10 @@ class MergedRun:
         for name, info in part.measures.items():
             if self._run.measures.get(name) != info:
                 yield f"The measure {name} has changed"
-        inputs = {
-            (each.test_set, each.condition): (each.mixtures, each.scoring) for each in self._cells.values()
-        }
+        inputs = {(each.test_set, each.condition): _inputs(each) for each in self._cells.values()}
         for cell in read_cells(folder, part):
-            if inputs.get((cell.test_set, cell.condition), own := (cell.mixtures, cell.scoring)) != own:
-                yield f"The test speech, its transcripts or their scoring in {cell.condition} have changed"
+            if inputs.get((cell.test_set, cell.condition), _inputs(cell)) != _inputs(cell):
+                yield _changed(cell)
 
     def _copy_files(self, folder: Path, run: Run) -> None:
         for name in {clip.audio for each in run.examples for clip in each.clips}:
@@ -106,6 +106,14 @@ class MergedRun:
             shutil.copyfile(inside(folder, name), self._out / name)
         if (folder / "ctm").is_dir():
             shutil.copytree(folder / "ctm", self._out / "ctm", dirs_exist_ok=True)
+
+
+def _inputs(cell: Cell) -> tuple[str, str, str]:
+    return cell.mixtures, cell.clean, cell.scoring
+
+
+def _changed(cell: Cell) -> str:
+    return f"The test speech, its references or their scoring in {cell.condition} have changed"
 
 
 def _name(enhancer: EnhancerInfo) -> tuple[str, str]:

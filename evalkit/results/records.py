@@ -96,6 +96,8 @@ class Cell:
     """By pooled measure: how much each utterance counts in it."""
     groups: dict[str, list[str]] = field(default_factory=dict)
     """By key of the run's `by`: each utterance's group."""
+    clean: str = ""
+    """A digest of the clean speech and the noise that the measures were taken against."""
     outputs: str = ""
     """A digest of the enhancer's audio."""
     states: StateStatistics | None = None

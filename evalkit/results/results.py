@@ -73,7 +73,10 @@ class Results:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """The main table and its breakdowns, with a row for each value: its interval, and its paired test."""
-        table = summarize(self.scores, self.means, self.measure_infos, self.baseline)
+        # Or a measure that failed in one condition for all systems would be averaged over the others.
+        keys = ["test_set", "system", "measure"]
+        failed = self.means.set_index(keys).index.isin(self.failures.set_index(keys).index)
+        table = summarize(self.scores, self.means[~failed], self.measure_infos, self.baseline)
         infos = [self.systems[system] for system in table.system]
         return public(
             "summary",

@@ -33,7 +33,7 @@ KEY = [
 _CELL = [*KEY, "scoring", "unit", "normalization", "utterances", "rescaled", "length_adjusted"]
 _COUNTS = ["words", "substitutions", "deletions", "insertions", "missing_hypotheses", "speakers"]
 COLUMNS = {
-    "cells": [*_CELL, "mixtures", "transcripts"],
+    "cells": [*_CELL, "mixtures", "transcripts", "clean"],
     "scores": [
         *_CELL,
         "recognizer",
@@ -80,7 +80,8 @@ def rows_of(number: int, run: Run, cell: Cell) -> Iterator[tuple[str, Row]]:
     key = key_of(number, run, cell.test_set, cell.condition, cell.enhancer)
     key |= {name: getattr(cell, name) for name in _CELL[len(KEY) :]} | {"utterances": len(cell.utterances)}
     # `mixtures` covers the references, which archives lack.
-    yield "cells", key | {"mixtures": cell.mixtures, "transcripts": digest(cell.utterances, cell.speakers)}
+    inputs = {"mixtures": cell.mixtures, "transcripts": digest(cell.utterances, cell.speakers)}
+    yield "cells", key | inputs | {"clean": cell.clean}
     members, infos = Members.of(cell), measure_infos(run)
     for name, mean in _means(cell, infos).items():
         observed = observe(cell, name, infos.get(name, MeasureInfo(name)), mean.mean)

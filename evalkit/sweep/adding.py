@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalkit.config.compose import compose
+from evalkit.config.measures import name_of
 from evalkit.config.overrides import Settings
-from evalkit.config.presets import distinct
+from evalkit.config.presets import as_mapping, distinct
 from evalkit.config.settings import Config
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.errors import EvalkitError
@@ -17,7 +18,7 @@ from evalkit.results.merging import MergedRun
 from evalkit.results.records import FORMAT_VERSION, Run
 from evalkit.results.store import read_run, require_unchanged
 from evalkit.sweep.plan import Plan, early_workers, plan_run, session
-from evalkit.sweep.run import plan_chosen, publish
+from evalkit.sweep.run import publish, with_choices
 from evalkit.sweep.storing import store_plan
 
 if TYPE_CHECKING:
@@ -32,14 +33,13 @@ def add_to_run(folder: Path, settings: Settings, progress: Progress = silent) ->
     """What `evalkit add` and `evalkit.add` do. An entry that the run has already is computed again."""
     run = read_run(folder := folder.expanduser().absolute())
     stored, new = _configs(folder, run, settings)
-    whole = dataclasses.replace(
-        stored,
-        **{key: tuple(distinct([*vars(stored)[key], *vars(new)[key]])) for key in _LISTS},  # type: ignore[arg-type]
-    )
+    whole = _joined(stored, new)
     with session(whole), early_workers(whole) as early:
         with recording_log() as said:
             columns = _plan_columns(whole, stored, new, run) if new.measures or new.recognizers else None
-            rows = plan_chosen(_for_rows(whole, new), early, progress) if new.enhancers else None
+            rows = plan_run(_for_rows(whole, new)) if new.enhancers else None
+            if rows and any(each.info.varied for each in rows.enhancers):
+                rows = with_choices(rows, early, progress)
             plan = rows or columns or plan_run(_for_groups(whole))
         _refuse_same_labels(run, rows.enhancers if rows else [])
 
@@ -79,31 +79,39 @@ def _configs(folder: Path, run: Run, settings: Settings) -> tuple[Config, Config
     return stored, compose(base | dict.fromkeys(_LISTS, ()) | dict(settings))
 
 
+def _joined(stored: Config, new: Config) -> Config:
+    """A measure that is named again keeps its column, and takes the new keys."""
+    measures = {name_of(each): each for each in stored.measures}
+    for each in new.measures:
+        if as_mapping(measures.get(name := name_of(each), each)).get("name") != as_mapping(each).get("name"):
+            raise EvalkitError(f"The run has another measure called {name}. Give this one another label.")
+        measures[name] = each
+    lists: dict[str, Any] = {key: tuple(distinct([*vars(stored)[key], *vars(new)[key]])) for key in _LISTS}
+    lists["measures"] = tuple(measures.values())
+    return dataclasses.replace(stored, **lists)
+
+
 def _plan_columns(whole: Config, stored: Config, new: Config, run: Run) -> Plan:
     """The run's own rows, with the new measures and recognisers alone."""
-    names = {each.name for each in run.enhancers}
-
-    def in_the_run(rows: list[Enhancer]) -> list[Enhancer]:
-        return [each for each in rows if each.info.name in names and (each.gives_audio or new.recognizers)]
-
     own = dataclasses.replace(stored, measures=new.measures, recognizers=new.recognizers, by=whole.by)
-    return plan_run(
-        dataclasses.replace(own, baseline="noisy", only=None, states=None, examples=0), in_the_run
-    )
+    own = dataclasses.replace(own, baseline="noisy", only=None, states=None, examples=0)
+    names, on_features = {each.name for each in run.enhancers}, list[Enhancer]()
+
+    def with_audio(rows: list[Enhancer]) -> list[Enhancer]:
+        on_features.extend(each for each in rows if not each.gives_audio)
+        return [each for each in rows if each.info.name in names and each.gives_audio]
+
+    plan = plan_run(own, with_audio)
+    recognizers = plan.folds[0].recognizers
+    unpaired = {each.info.name for each in on_features if not any(map(each.pairs_with, recognizers))}
+    if len(unpaired) == len(on_features):
+        return plan
+    return plan_run(own, lambda rows: [each for each in rows if each.info.name in names - unpaired])
 
 
 def _for_rows(whole: Config, new: Config) -> Config:
-    has_lists = any(
-        isinstance(value, list) for each in new.enhancers if isinstance(each, dict) for value in each.values()
-    )
-    only = dict.fromkeys(whole.only or (), ()) or None
-    return dataclasses.replace(
-        whole,
-        enhancers=new.enhancers,
-        baseline="noisy",
-        only=only,
-        choose=whole.choose if has_lists else None,
-    )
+    only: dict[str, tuple[str, ...]] | None = dict.fromkeys(whole.only or (), ()) or None
+    return dataclasses.replace(whole, enhancers=new.enhancers, baseline="noisy", only=only)
 
 
 def _for_groups(whole: Config) -> Config:

@@ -207,6 +207,7 @@ def assemble_cell(plan: Plan, finished: Finished) -> Cell:
             for each in measures
             if each.weight
         },
+        clean=digest([row.reference for row in rows]) if any(row.reference for row in rows) else "",
         outputs=digest([row.output for row in rows]),
         groups=plan.grouping.of(speech),
         states=summarize_states(speakers, [row.state_sums for row in rows]),

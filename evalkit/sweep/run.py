@@ -38,15 +38,14 @@ def run_sweep(config: Config, progress: Progress = silent) -> RunResults:
         import evalkit.report.results  # noqa: F401  # Slow, so it loads while the workers start.
 
         with recording_log() as said:
-            plan = plan_chosen(config, early, progress)
+            plan = with_choices(plan_run(config), early, progress)
         out = config.out or new_folder(Path.cwd() / "runs", plan.corpus.name)
         return publish(plan.config, out, said, early, lambda stage: store_plan(plan, stage, early, progress))
 
 
-def plan_chosen(config: Config, early: Workers | None, progress: Progress) -> Plan:
-    """The plan, with only the best value of each list if the config says where to choose it."""
-    plan = plan_run(config)
-    if config.choose is None:
+def with_choices(plan: Plan, early: Workers | None, progress: Progress) -> Plan:
+    """With only the best value of each list, if the config says where to choose it."""
+    if (config := plan.config).choose is None:
         return plan
     from evalkit.report.results import load_results
     from evalkit.sweep.choosing import DEVELOPMENT, development_config, with_best_values
@@ -69,7 +68,7 @@ def publish(
 ) -> RunResults:
     """`store` writes a run in a folder. That and its report reach `out` together.
 
-    `said` was logged beforehand. Failures that it takes over from `earlier` do not keep it from `out`.
+    `said` was logged beforehand. If it adds to an `earlier` run, only newly failed cells keep it from `out`.
     """
     from evalkit.report.results import load_results
     from evalkit.report.write import stage_report
@@ -78,7 +77,9 @@ def publish(
         run = store(folder.stage)
         write_text(folder.stage / "config.yaml", config_text(config))
         write_run(folder.stage, run)
-        failures = [each for each in run.failures if not earlier or each not in earlier.failures]
+        failures = [
+            each for each in run.failures if not earlier or not (each.measure or each in earlier.failures)
+        ]
         with publishing_run(folder, dataclasses.replace(run, failures=failures)) as target:
             results = load_results([target.stage])
             drawing = early.map if early and early.count > 1 else map

@@ -40,8 +40,9 @@ class Row:
     """One utterance of a cell. The parts of a cell add by joining their rows."""
 
     mixture: str
-    """A digest of the enhancer's input."""
+    """A digest of the enhancer's input, as `reference` and `output` are of those signals."""
     rescaled: bool
+    reference: str | None
     output: str
     length_adjusted: bool
     statistics: dict[str, Statistics] = field(default_factory=dict)

@@ -82,7 +82,7 @@ def stored_part(task: Task, enhancer: Enhancer) -> Part | None:
 class _Digests(NamedTuple):
     """Of one unit. With them, its stored results are found."""
 
-    rows: dict[str, tuple[str, bool, str, bool]]
+    rows: dict[str, tuple[str, bool, str | None, str, bool]]
     """The first fields of each `Row`."""
     sound: str
     """Of the enhanced audio, and of who speaks it."""
@@ -164,7 +164,7 @@ class _Work:
         with recording_log() as messages:
             given = [inputs(each.id) for each in scored]
             made, more = (list(map(output, part)) for part in (scored, context))
-        rows = {each.id: (*a[:2], *b) for each, a, b in zip(scored, given, made, strict=True)}
+        rows = {each.id: (*a, *b) for each, a, b in zip(scored, given, made, strict=True)}
         references = digest(parts) if any(parts := [each[2] for each in given]) else None
         return _Digests(rows, digest(self.rate, made), references, digest(more), messages)
 

@@ -82,6 +82,13 @@ def test_the_dns_challenges_names(tmp_path):
         ("u1-babble-10dB.wav", "u1.wav", ("babble", 10)),
         ("u1_car_snr-2.5.wav", "u1_clean.wav", ("car", -2.5)),
         ("noisy7_SNRdb_20.0_clnsp7.wav", "clnsp7.wav", ("unnamed", 20)),
+        ("a_babble_n5dB.wav", "a.wav", ("babble", -5)),
+        ("a_minus5dB.wav", "a.wav", ("unnamed", -5)),
+        ("a_−5dB.wav", "a.wav", ("unnamed", -5)),
+        ("a_car_snr2p5.wav", "a.wav", ("car", 2.5)),
+        ("a_2_5dB.wav", "a.wav", ("unnamed", None)),
+        ("a_2_5dB.wav", "a_2.wav", ("unnamed", 5)),
+        ("a_train5dB.wav", "a.wav", ("unnamed", None)),
         ("u1_snr5_snr10.wav", "u1.wav", ("unnamed", None)),
         ("p232_001.wav", "p232_001.wav", ("unnamed", None)),
     ],
@@ -116,8 +123,29 @@ def test_every_fault_is_listed_at_once(bank):
         assert part in message
 
 
+@pytest.mark.parametrize("names", [("ann/1", "bob/1"), ("call", "call_2")])
+def test_no_file_borrows_anothers_transcript(tmp_path, names):
+    for name in names:
+        recording(tmp_path / f"noisy/{name}.wav", 0.1)
+    write(tmp_path / f"txt/{names[0]}.txt", "words")
+    assert f"without a transcript (1): {names[1]}.wav" in refusal(load, "pairs", tmp_path, root=tmp_path)
+
+
+def test_the_root_is_never_taken_for_less_or_more_than_the_noisy_audio(tmp_path):
+    for name in ("noisy_street/a", "office/b", "c"):
+        recording(tmp_path / f"set/{name}.wav", 0.1)
+    assert len(load("pairs", tmp_path, root=tmp_path / "set").test_sets[0].all_utterances()) == 3
+    recording(tmp_path / "set/office/clean/b.wav", 0.1)
+    assert "holds a folder 'clean'" in refusal(load, "pairs", tmp_path, root=tmp_path / "set")
+
+
+def test_the_sign_of_an_snr_tells_names_apart():
+    partners = Partners((PurePath(f"a_{snr}dB.wav"), snr) for snr in (5, -5))
+    assert [partners.of(PurePath(f"a_{snr}dB_enhanced.wav")) for snr in (5, -5)] == [[5], [-5]]
+
+
 def test_transcripts_in_one_table(bank):
-    table = write(bank / "words.txt", "".join(f"{name}.wav word {n}\n" for n, name in enumerate(NAMES)))
+    table = write(bank / "words.txt", "".join(f"{name}.FLAC word {n}\n" for n, name in enumerate(NAMES)))
     spoken = load("pairs", bank, root=bank, text=table).test_sets[0].utterances
     assert [each.text for each in spoken] == ["word 0", "word 1", "word 2"]
 

@@ -90,7 +90,7 @@ def test_muted_utterances_count_against_every_measure(muted_run):
     (table,) = summary_tables(results)
     assert all(text.startswith("*") for text in table.rows[2][1:])
     assert {row for row, _ in table.bold} <= {0, 1}
-    assert table.rows[0][table.header.index("SAR (dB)")] == "∞"
+    assert table.rows[0][table.header.index("SAR (dB) ↑")] == "∞"
     assert f"{muted} of 20 utterances by" in " ".join(table.heading.notes)
     assert f"{muted} of 40 utterances by" in " ".join(judge(results).warnings)
 

@@ -30,6 +30,9 @@ def level(estimate, reference, rate):
 def fragile(estimate, reference, rate):
     return 1 / 0 if np.abs(estimate - reference).max() > 1e-9 else 1
 
+def picky(estimate, reference, rate):
+    return 1 / int(np.std(estimate - reference) < np.std(reference) / 4)
+
 def guess(samples, rate):
     note("guess")
     return "one"
@@ -186,6 +189,36 @@ def test_a_measure_that_crashes_fails_its_own_column_alone(paired):
         "mine.py:fragile": 1,
     }
     assert "1 measure failed" in results.verdict
+
+
+def test_a_measure_that_fails_in_one_condition_has_no_mean_and_can_be_added_all_the_same(paired):
+    paired(enhancers=["noisy"])
+    with pytest.raises(EvalkitError, match="ZeroDivisionError"):
+        evalkit.add("run", measures=["mine.py:picky", "segsnr"])
+    results = evalkit.load("run")
+    assert "mine.py:picky" in set(results.measures.measure)
+    assert set(results.summary.measure) == {"cdr", "si_sdr", "segsnr"}
+
+
+def test_a_measure_that_is_added_again_keeps_one_column(paired):
+    paired(enhancers=["noisy"], measures=[LEVEL | {"label": "Mine"}], limit=2)
+    evalkit.add("run", measures=[LEVEL | {"label": "Mine", "higher_is_better": False}])
+    assert evalkit.add("run", by=["speaker"]).measure_infos["Mine"].higher_is_better is False
+    with pytest.raises(EvalkitError, match="another measure called Mine"):
+        evalkit.add("run", measures=[{"name": "mine.py:picky", "label": "Mine"}])
+    with pytest.raises(EvalkitError, match="same name"):
+        paired(measures=["estoi", LEVEL | {"label": "ESTOI"}])
+
+
+def test_results_against_other_clean_speech_are_never_set_side_by_side(paired, tmp_path):
+    paired(enhancers=["noisy"])
+    path = tmp_path / "clean_testset_wav/p232_000.wav"
+    write_audio(path, soundfile.read(path)[0] / 2)
+    with pytest.raises(EvalkitError, match="its references"):
+        evalkit.add("run", enhancers=[OURS])
+    paired(enhancers=[OURS], out="other")
+    with pytest.raises(EvalkitError, match="clean references"):
+        evalkit.load("run", "other")
 
 
 def test_a_list_makes_rows_and_observation_costs_no_further_call(paired, calls, tmp_path, undrawn):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from evalkit.measures.signal_quality import CDR, FAMILIES
-from evalkit.measures.significance import ALPHA
+from evalkit.measures.significance import ALPHA, FEWEST_SPEAKERS
 from evalkit.report import wording
 from evalkit.report.layout import Entry, tabulate
 from evalkit.report.sections import Item
@@ -105,6 +105,9 @@ def _table(results: Results, test_set: str, by: str, rows: Sequence[Any]) -> Tab
         *_rate_notes(results, labels),
         *measure_notes(part.having(means)),
     ]
+    failed = noisy_or_all(results.failures[results.failures.test_set == test_set])
+    if lost := len(set(failed.place) - set(results.cells.place)):
+        notes.append(f"Left out, since every system failed there: {count(lost, 'condition')}.")
     title = f"Results by {by}" if by else "Results"
     heading = part.heading(f"{title} {part.having(cells).scope()}", f"main by {by}" if by else "main", notes)
     if len(scores):
@@ -124,6 +127,8 @@ def _test_notes(results: Results, by: str, rows: Sequence[Any]) -> Iterator[str]
     few = [row.speakers for row in rows if row.tested_over == UTTERANCES]
     if not few:
         yield "Tests and intervals are over speakers."
+    elif max(few) >= FEWEST_SPEAKERS:
+        yield "No speakers are known, so tests and intervals are over utterances, and may be too confident."
     else:
         where = f"With {count(few[0], 'speaker')}" if not by else "Where a group has under five speakers"
         yield f"{where}, tests and intervals are over utterances, and say nothing of other speakers."
