@@ -43,7 +43,7 @@ def progress_bar(unit: str, with_stages: bool = False) -> Iterator[Progress]:
                 at_once = done
             left = (
                 f", about {duration(spent * (total - done) / (done - at_once))} left"
-                if done > at_once
+                if total > done > at_once
                 else ""
             )
             show(done / total if total else None, f"{int(done)}/{total} {unit}{left}")

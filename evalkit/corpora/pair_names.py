@@ -25,6 +25,7 @@ _SNR = re.compile(
 )
 _DOUBTFUL_SNR = re.compile(rf"{_AFTER_A_WORD}\d\d?_5_?db", re.IGNORECASE)
 """`2_5dB` may be 2.5 dB, or the second utterance at 5 dB."""
+_HEADINGS = (r"(noisy.?)?file.*|name|id|utt.*|path|audio|wav", r"noise(.?(type|name))?", r"snr.*")
 _DNS_NOISE = re.compile(r"clnsp\d+_([a-z]+(?:_[a-z]+)*)_\d+_")
 
 
@@ -64,23 +65,36 @@ def bare_name(listed: str) -> str:
 def read_log(path: Path, problems: list[str]) -> dict[str, NoiseAndSnr]:
     """Lines of a name, a noise and an SNR, as VoiceBank-DEMAND's. By name, in lower case and bare."""
     found: dict[str, NoiseAndSnr] = {}
+    places, spellings = [0, 1, 2], dict[str, str]()
     for number, fields, decimal_comma in _log_lines(path):
+        if not found and (named := _places_in_header(fields)):
+            places = named
+            continue
         try:
-            if len(fields) != 3:
+            if len(fields) <= max(places):
                 raise EvalkitError("it needs a file's name, a noise and an SNR.")
-            snr = parse_number(fields[2].lower().removesuffix("db"), "the SNR", decimal_comma=decimal_comma)
+            name, noise, level = (fields[place] for place in places)
+            snr = parse_number(level.lower().removesuffix("db"), "the SNR", decimal_comma=decimal_comma)
         except EvalkitError as error:
-            if found:  # What comes before the first entry is a title or a header.
+            if found:  # What comes before the first entry is a title.
                 problems.append(f"{path}, line {number}: {error}")
             continue
-        key = bare_name(fields[0]).casefold()
-        if found.setdefault(key, (fields[1], snr + 0.0)) != (fields[1], snr):
-            problems.append(f"{path}, line {number}: '{fields[0]}' is listed twice, in different conditions.")
+        condition = spellings.setdefault(noise.casefold(), noise), snr + 0.0
+        if found.setdefault(bare_name(name).casefold(), condition) != condition:
+            problems.append(f"{path}, line {number}: '{name}' is listed twice, in different conditions.")
     return found
+
+
+def _places_in_header(fields: list[str]) -> list[int] | None:
+    places = [
+        next((n for n, each in enumerate(fields) if re.fullmatch(kind, each, re.I)), None)
+        for kind in _HEADINGS
+    ]
+    return None if None in places else [place for place in places if place is not None]
 
 
 def _log_lines(path: Path) -> Iterator[tuple[int, list[str], bool]]:
     for number, line in enumerate(stream_lines(path), 1):
         separator = next((each for each in "\t;," if line.count(each) >= 2), None)
-        if fields := [field for each in line.split(separator) if (field := each.strip().strip('"'))]:
+        if any(fields := [each.strip().strip('"') for each in line.split(separator)]):
             yield number, fields, separator == ";"

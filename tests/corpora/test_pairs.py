@@ -50,6 +50,7 @@ def test_the_noisy_folder_alone_has_no_reference_and_no_words(bank):
         "\ufeffMy log\r\n\r\nFile;Noise;SNR\r\n"
         + LOG.replace(" ", ";").replace("1.750000e+01", "17,5").replace("\n", ";\r\n"),
         LOG.replace(" bus", ".WAV,bus,").replace(" cafe", ".wav,cafe,").replace("p2", "P2"),
+        "SNR,notes,noise,file\n17.5,,bus,p232_001\n2.5,loud,cafe,p232_002\n17.5,,BUS,p257_001\n",
         LOG.replace(" ", "\t").replace("\n", " dB\n"),
     ],
 )
