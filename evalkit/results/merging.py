@@ -27,7 +27,9 @@ class MergedRun:
 
     def add_columns(self, folder: Path, part: Run) -> None:
         """`part` has further measures or recognisers for the same cells."""
+        redone: set[str] = set()
         for new in read_cells(folder, part):
+            redone.update(new.measures)
             if old := self._cells.get(_key(new)):
                 if _inputs(old) != _inputs(new):
                     raise EvalkitError(f"{_changed(old)} since the run was made. {_AGAIN}")
@@ -40,7 +42,6 @@ class MergedRun:
                     for key in ("recognitions", "measures", "sums", "weights")
                 }
                 self._cells[_key(new)] = dataclasses.replace(old, **merged)
-        redone = {name for cell in read_cells(folder, part) for name in cell.measures}
         kept = [each for each in self._run.failures if each.measure not in redone]
         self._run = dataclasses.replace(
             self._run,

@@ -80,8 +80,9 @@ def _table(results: Results, test_set: str, by: str, rows: Sequence[Any]) -> Tab
     labels, found = part.labels(), {(row.group, row.system, key_of(row)): row for row in rows}
     muted = set(zip(means.system[means.failed > 0], means.measure[means.failed > 0], strict=True))
     sizes, entries = {row.group: row.utterances for row in rows}, []
+    columns = columns_of(results).values()
     for group, size in sizes.items():
-        for column in columns_of(results).values():
+        for column in columns:
             for system, label in labels.items():
                 entry = Entry(
                     system,
@@ -137,7 +138,7 @@ def _test_notes(results: Results, by: str, rows: Sequence[Any]) -> Iterator[str]
 def _rate_notes(results: Results, labels: Mapping[str, str]) -> Iterator[str]:
     rate, names = results.run.rate, set(results.means.measure)
     others = [
-        f"{labels[system]} at {kilohertz(info.rate or info.input_rate or rate)}"
+        f"{labels[system]} at {kilohertz(info.rate)}"
         + (f", on audio at {kilohertz(given)}" if (given := info.input_rate or rate) < info.rate else "")
         for system, info in results.systems.items()
         if info.rate
