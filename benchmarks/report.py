@@ -1,35 +1,34 @@
 """Time the report, and check its statistics in simulation beside a bootstrap over speakers.
 
-Run from the repository's root: python -m benchmarks.report [statistics | demo | large]
+Run from the repository's root: python -m benchmarks.report [statistics | default | wide | large]
 """
 
 import argparse
-import dataclasses
+import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
+from playwright.sync_api import sync_playwright
 from scipy import stats
 
 from evalkit.measures.significance import Tally, interval
+from evalkit.measures.symptoms import STORED
+from evalkit.measures.word_errors import count_errors
 from evalkit.results import store
-from evalkit.results.records import RecognizerInfo, Run
+from evalkit.results.packing import pack_times
+from evalkit.results.records import EnhancerInfo, Recognition, RecognizerInfo, Run
 from tests.measures.simulated_speakers import POPULATIONS, coverage, false_positives, power
-from tests.report.made_up_runs import NOISY, conditions, enhancer, make_cell, make_run
+from tests.report.made_up_runs import CLEAN, GMM, NOISY, conditions, enhancer, make_cell, make_run
 
 RECOGNIZERS = [RecognizerInfo(name, name, name) for name in ("gmm", "dnn", "smbr")]
-REPORT = """
-import pathlib, sys, time
-from evalkit.report.results import load_results
-from evalkit.report.write import write_report
-results = load_results([pathlib.Path(sys.argv[1])])
-print(f"loaded after {time.process_time():.1f} CPU s,", end=" ", flush=True)
-write_report(results, pathlib.Path(sys.argv[2]), cache=pathlib.Path(sys.argv[3]))
-"""
+CHROMIUM = shutil.which("chromium")
 
 
 def statistics() -> None:
@@ -61,42 +60,90 @@ def statistics() -> None:
         print(f"{name}: covers {covered:.1%}, {time.process_time() - start:.2f} ms an interval")
 
 
-def demo(folder: Path) -> None:
-    """25 cells and 3 recognisers. Like a repeated run, the second report goes to a new folder."""
-    systems = [NOISY, *(enhancer(f"system {index}", 0.5 + index / 10) for index in range(4))]
-    make_run(folder / "run", systems, recognizers=RECOGNIZERS, examples=3)
-    _time_report("first", folder, "first")
-    _time_report("repeated", folder, "second")
+def default(folder: Path) -> None:
+    """`evalkit run` with no key but the folder."""
+    subprocess.run(["evalkit", "run", f"out={folder / 'run'}"], check=True, stdout=subprocess.DEVNULL)
+    _time_report("With no figure drawn yet", folder, "first")
+    _time_report("Again", folder, "second")
+
+
+def wide(folder: Path) -> None:
+    """20 systems, 3 recognisers and 60 conditions."""
+    grid = conditions([f"noise {index}" for index in range(10)], (20, 15, 10, 5, 0, -5), clean=False)
+    make_run(folder / "run", _systems(20), grid, recognizers=RECOGNIZERS, examples=10)
+    _time_report("Wide", folder, "out")
 
 
 def large(folder: Path) -> None:
-    """400 cells of 4,480 utterances, with 3 recognisers."""
-    systems = [NOISY, *(enhancer(f"system {index}", 0.5 + index / 10) for index in range(9))]
-    grid = conditions([f"noise {index}" for index in range(8)], (20, 15, 10, 5, 0), clean=False)
-    cells = []
-    for system in systems:
-        cell = make_cell(system, grid[2], recognizers=RECOGNIZERS, speakers=80, each=56)
-        cells += [store.write_cell(folder / "run", dataclasses.replace(cell, condition=at)) for at in grid]
-    store.write_run(folder / "run", Run("digits", "Digits", False, 8000, systems, RECOGNIZERS, cells=cells))
-    _time_report("first", folder, "out")
+    """100 cells of 10,000 utterances of 15 words, from a vocabulary of 20,000, with the default measures."""
+    random, cells, shape = np.random.default_rng(1), [], (10_000, 15)
+    vocabulary = np.array([f"w{number}x" for number in range(20_000)] + [""], object)
+    said = random.zipf(1.2, shape) % 20_000
+    template = make_cell(NOISY, CLEAN, speakers=100, each=100)
+    references, times = (
+        [" ".join(row) for row in vocabulary[said]],
+        [pack_times([(1.23, 0.34)] * 15)] * 10_000,
+    )
+    for condition, system in itertools.product(
+        conditions(snrs=(20, 15, 10, 5, 0), clean=False), _systems(10)
+    ):
+        wrong = random.random(shape) < 0.35 * system.parameters["factor"]
+        guesses = np.where(random.random(shape) < 0.2, 20_000, random.zipf(1.2, shape) % 20_000)
+        heard = [" ".join(filter(None, row)) for row in vocabulary[np.where(wrong, guesses, said)]]
+        counts = [astuple(count_errors(a.split(), b.split())) for a, b in zip(references, heard, strict=True)]
+        cell = replace(
+            template,
+            condition=condition,
+            enhancer=system,
+            references=references,
+            recognitions={"gmm": Recognition(heard, *map(list, zip(*counts, strict=True)), times=times)},
+            measures={
+                name: random.random(10_000).tolist()
+                for name in ("segsnr", "si_sdr", "snr_out", "sar", "stoi")
+            },
+            symptoms={name: random.random(10_000).round(2).tolist() for name in STORED},
+            seconds=np.linspace(2, 9, 10_000).round(2).tolist(),
+        )
+        cells.append(store.write_cell(folder / "run", cell))
+    store.write_run(folder / "run", Run("words", "Words", False, 8000, _systems(10), [GMM], cells=cells))
+    _time_report("Large", folder, "out")
+
+
+def _systems(count: int) -> list[EnhancerInfo]:
+    return [NOISY, *(enhancer(f"system {index}", 0.5 + index / count) for index in range(1, count))]
 
 
 def _time_report(label: str, folder: Path, out: str) -> None:
-    print(f"{label}:", end=" ", flush=True)
-    paths = [folder / name for name in ("run", out, "cache")]
-    child = subprocess.Popen([sys.executable, "-c", REPORT, *paths])
-    _, _, usage = os.wait4(child.pid, 0)
-    page = (folder / out / "report.html").stat().st_size / 1e6
-    seconds, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-    print(f"written after {seconds:.1f}; peak memory {memory:.0f} MB; page {page:.1f} MB")
+    """The whole command, from a cache of its own."""
+    start, page = time.perf_counter(), folder / out / "report.html"
+    command = ["evalkit", "report", folder / "run", "--out", page.parent]
+    child = subprocess.Popen(
+        command, env=os.environ | {"EVALKIT_CACHE": str(folder / "cache")}, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit("The report failed.")
+    print(
+        f"{label}: {time.perf_counter() - start:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} of CPU), "
+        f"{usage.ru_maxrss / 1024:.0f} MB of memory; a page of {page.stat().st_size / 1e6:.1f} MB"
+    )
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        tab.goto(page.as_uri())
+        print(
+            f"  It opens in {tab.evaluate('performance.getEntriesByType(`navigation`)[0].loadEventEnd'):.0f} ms."
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["statistics", "demo", "large"], default="demo")
-    part = parser.parse_args().part
-    if part == "statistics":
+    parser.add_argument("part", choices=["statistics", "default", "wide", "large"])
+    parser.add_argument("folder", nargs="?", type=Path, help="a new one, to keep the run and its report in")
+    arguments = parser.parse_args()
+    if arguments.part == "statistics":
         statistics()
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            {"demo": demo, "large": large}[part](Path(scratch))
+            {"default": default, "wide": wide, "large": large}[arguments.part](
+                arguments.folder or Path(scratch)
+            )

@@ -82,9 +82,9 @@ def search_speakers(
     """Call `search` with each speaker and the ids of their utterances. `model` and `graph` must be linked."""
     graph = (runner.folder / "graph").readlink()
     symbols, boundaries = graph_words(graph), graph / WORD_BOUNDARIES if timed else None
-    result: Words = {}
-    for speaker, names in by_speaker(with_frames(features), speakers).items():
-        result |= words_of(runner, search(speaker, names), symbols, boundaries, frame_seconds)
+    found = [search(*each) for each in by_speaker(with_frames(features), speakers).items()]
+    paths = Paths(*({name: row for each in found for name, row in each[part].items()} for part in (0, 1)))
+    result = words_of(runner, paths, symbols, boundaries, frame_seconds)
     warn_of_skipped("decode", features.keys() - result.keys())
     return result
 

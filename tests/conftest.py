@@ -21,12 +21,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 86_400:
     os.environ["HF_HUB_ETAG_TIMEOUT"] = "86400"
 
-pytest_plugins = ["tests.kaldi_fixtures", "tests.sweep_fixtures"]
+pytest_plugins = ["tests.kaldi_fixtures", "tests.sweep_fixtures", "tests.report.browsing"]
 
 SHARED = Path(os.environ.get("EVALKIT_TEST_SHARED", Path(__file__).parents[2] / "shared"))
 
 
-_SLOW_FIXTURES = {"kaldi", "cache", "command", "real_data", "nist_samples"}
+_SLOW_FIXTURES = {"browser", "kaldi", "cache", "command", "real_data", "nist_samples"}
 
 
 def pytest_collection_modifyitems(items):

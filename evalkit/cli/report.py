@@ -68,7 +68,7 @@ def print_summary(results: Results) -> None:
     for warning in verdict.warnings:
         console.print(_text(warning, "yellow"))
     console.print(_text(verdict.sentence, "bold"))
-    for remark in verdict.remarks:
+    for remark in (*verdict.remarks, *verdict.reasons.values()):
         console.print(_text(remark))
 
 

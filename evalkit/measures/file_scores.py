@@ -15,7 +15,7 @@ from evalkit.measures.normalization import stated_name, warn_of_punctuation
 from evalkit.measures.sclite import Alignment, align_segments
 from evalkit.measures.scoring import ScoringSettings, plain_scorer
 from evalkit.measures.transcript_files import Format, detect_format, read_kaldi_text, read_trn
-from evalkit.measures.word_errors import ErrorCounts, Pair, align, count_errors, missing_hypotheses
+from evalkit.measures.word_errors import ErrorCounts, align, count_errors, missing_hypotheses
 
 _NIST_MARK_UP = re.compile(r"(?<!\S)(\([^\s()]+\)(?!\S)|\{ )")
 _log = logging.getLogger(__name__)
@@ -86,18 +86,14 @@ def _score_plain(
         )
     scorer = plain_scorer(settings, references.values())
     warn_of_punctuation(references.values(), hypotheses.values(), settings.normalization)
-    counts, alignments = {}, {}
+    counts, tokens = {}, {}
     for id, text in references.items():
         said, heard = scorer.tokens(text), scorer.tokens(hypotheses.get(id, ""))
-        if aligned:
-            alignments[id] = Alignment([(_kind(pair), *pair) for pair in align(said, heard)])
         counts[id] = count_errors(said, heard)
-    return FileScore(scorer.name, counts, missing, alignments)
-
-
-def _kind(pair: Pair) -> str:
-    said, heard = pair
-    return "I" if said is None else "D" if heard is None else "C" if said == heard else "S"
+        if aligned:
+            tokens[id] = said, heard
+    alignments = map(Alignment, align(list(tokens.values())))
+    return FileScore(scorer.name, counts, missing, dict(zip(tokens, alignments, strict=True)))
 
 
 def _score_hub5_texts(

@@ -12,7 +12,7 @@ from evalkit.measures.glm import Glm, read_glm
 from evalkit.measures.normalization import Normalization, normalizer, stated_name, without_tags
 from evalkit.measures.sclite import align_segments, check_references, require_sclite
 from evalkit.measures.transcript import Transcript
-from evalkit.measures.word_errors import ErrorCounts, missing_hypotheses
+from evalkit.measures.word_errors import Scored, missing_hypotheses
 
 # The reference marks these optional: leaving one out costs nothing, and a wrong one is an error.
 _HESITATION = re.compile("uh|um|eh|mm|hm|ah|huh|ha|er|oof|hee|ach|eee|ew")
@@ -27,8 +27,6 @@ _MOST_PADDING = 1.0
 
 
 class Hub5Scorer:
-    needs_times = True
-
     def __init__(self, references: Hub5References, normalization: Normalization) -> None:
         self._normalization = normalization
         self._glm = read_glm(references.glm)
@@ -42,9 +40,7 @@ class Hub5Scorer:
         check_references(list(self._segments.values()))
         require_sclite()
 
-    def score(
-        self, utterances: Sequence[Utterance], hypotheses: Mapping[str, Transcript]
-    ) -> list[ErrorCounts]:
+    def score(self, utterances: Sequence[Utterance], hypotheses: Mapping[str, Transcript]) -> Scored:
         missing_hypotheses(dict.fromkeys(utterance.id for utterance in utterances), hypotheses)
         segments: list[StmSegment] = []
         words: list[CtmWord] = []
@@ -65,7 +61,8 @@ class Hub5Scorer:
             segments.append(segment)
             words += [part for word in timed for part in self._clean(word)]
         alignments = align_segments([*segments, *self._ignored], words, self._glm)
-        return [alignments[number].counts for number in range(len(segments))]
+        own = [alignments[number] for number in range(len(segments))]
+        return Scored([each.counts for each in own], [each.steps for each in own])
 
     def _clean(self, word: CtmWord) -> Iterator[CtmWord]:
         parts = clean_hypothesis(word.word, self._normalization, self._glm.words)

@@ -22,7 +22,13 @@ class Signals:
     """One utterance as measures get it: aligned, equally long, in float32 or float64, with full scale ±1."""
 
     def __init__(
-        self, estimate: Samples, reference: Samples | None, noise: Samples | None, rate: int, id: str = ""
+        self,
+        estimate: Samples,
+        reference: Samples | None,
+        noise: Samples | None,
+        rate: int,
+        id: str = "",
+        mixture: Samples | None = None,
     ) -> None:
         self.has_reference = reference is not None
         self.reference = check_samples(
@@ -33,6 +39,8 @@ class Signals:
         """The enhancer's output, as it is."""
         self.noise = None if noise is None else self._aligned(noise, "noise")
         """What was added to the clean speech, if that is known."""
+        self.mixture = mixture
+        """The enhancer's input, in a run."""
         self.rate, self.id = rate, id
         self._shared: dict[object, Any] = {}
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from evalkit.corpora.nist import CtmWord, StmSegment, side
 from evalkit.errors import EvalkitError, abridge, refuse_problems
 from evalkit.measures.glm import Glm
-from evalkit.measures.word_errors import ErrorCounts
+from evalkit.measures.word_errors import ErrorCounts, Step
 from evalkit.storage.cache import programs_folder
 
 MOST_SEGMENT_WORDS = 1000
@@ -31,8 +31,8 @@ _QUOTE = "\ue000"
 
 @dataclass(frozen=True)
 class Alignment:
-    steps: Sequence[tuple[str, str | None, str | None]]
-    """C, S, D or I, with the reference word and the hypothesis word. An omitted optional word is a C."""
+    steps: Sequence[Step]
+    """An omitted optional word is a C."""
 
     @property
     def counts(self) -> ErrorCounts:

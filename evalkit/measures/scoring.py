@@ -8,7 +8,7 @@ from evalkit.corpora.records import TestSet, Utterance
 from evalkit.errors import EvalkitError
 from evalkit.measures.normalization import DEFAULT_NORMALIZATION, Normalization, stated_name
 from evalkit.measures.transcript import Transcript
-from evalkit.measures.word_errors import ErrorCounts, Unit, count_errors, missing_hypotheses, tokenize
+from evalkit.measures.word_errors import Scored, Unit, count_errors, missing_hypotheses, tokenize
 from evalkit.measures.writing import has_unspaced_script
 
 
@@ -36,14 +36,8 @@ class Scorer(Protocol):
     def name(self) -> str:
         """The rules and the normalisation, as results state them."""
 
-    @property
-    def needs_times(self) -> bool:
-        """Whether it uses word times, where the recogniser has them."""
-
-    def score(
-        self, utterances: Sequence[Utterance], hypotheses: Mapping[str, Transcript]
-    ) -> list[ErrorCounts]:
-        """Counts for each of `utterances`, any subset of the test set. A missing hypothesis is deletions."""
+    def score(self, utterances: Sequence[Utterance], hypotheses: Mapping[str, Transcript]) -> Scored:
+        """For each of `utterances`, any subset of the test set. A missing hypothesis is deletions."""
 
 
 @dataclass(frozen=True)
@@ -52,21 +46,20 @@ class PlainScorer:
     normalization: Normalization = DEFAULT_NORMALIZATION
     unspaced: bool = False
     """Whether the references have a script without spaces, whose letters count as words."""
-    needs_times = False
 
     @property
     def name(self) -> str:
         name = f"plain {'WER' if self.unit == 'word' else 'CER'}, {stated_name(self.normalization)}"
         return f"{name}, unspaced scripts letter by letter" if self.unspaced else name
 
-    def score(
-        self, utterances: Sequence[Utterance], hypotheses: Mapping[str, Transcript]
-    ) -> list[ErrorCounts]:
+    def score(self, utterances: Sequence[Utterance], hypotheses: Mapping[str, Transcript]) -> Scored:
         missing_hypotheses(dict.fromkeys(utterance.id for utterance in utterances), hypotheses)
-        return [
-            count_errors(self.tokens(u.text), self.tokens(hypotheses.get(u.id, Transcript(())).text))
-            for u in utterances
-        ]
+        return Scored(
+            [
+                count_errors(self.tokens(u.text), self.tokens(hypotheses.get(u.id, Transcript(())).text))
+                for u in utterances
+            ]
+        )
 
     def tokens(self, text: str) -> list[str]:
         return tokenize(text, self.unit, self.normalization)

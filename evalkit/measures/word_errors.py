@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import kaldialign
 import numpy as np
 
 from evalkit.errors import EvalkitError, abridge, unknown_name
+from evalkit.measures.aligning import KINDS, MOST_ALIGNED_TOKENS, Texts, align_texts
 from evalkit.measures.normalization import (
     DEFAULT_NORMALIZATION,
     Normalization,
@@ -19,15 +20,12 @@ from evalkit.measures.rates import error_rate
 from evalkit.measures.writing import split_characters, split_words
 
 Unit = Literal["word", "character"]
-Pair = tuple[str | None, str | None]
-"""A reference word and a hypothesis word. None stands opposite an insertion or a deletion."""
+Step = tuple[str, str | None, str | None]
+"""C, S, D or I, the word that was said, and the one that was heard. None stands opposite a lone word."""
 
 MOST_TOKENS = 100_000
 """In one utterance: ten hours of words. Time grows with the square."""
-MOST_ALIGNED_TOKENS = 20_000
-"""Memory for an alignment grows with the square."""
 
-_INSERT, _DELETE, _PAIR = range(3)
 _log = logging.getLogger(__name__)
 
 
@@ -60,6 +58,14 @@ class ErrorCounts:
 
     def __radd__(self, zero: Literal[0]) -> ErrorCounts:
         return self if zero == 0 else NotImplemented
+
+
+class Scored(NamedTuple):
+    """By utterance."""
+
+    counts: list[ErrorCounts]
+    steps: list[Sequence[Step]] | None = None
+    """The alignments behind them, where `align` would not give those."""
 
 
 def score(
@@ -120,33 +126,17 @@ def count_errors(reference_words: Sequence[str], hypothesis_words: Sequence[str]
     return ErrorCounts(len(reference_words), edits["sub"], edits["del"], edits["ins"])
 
 
-def align(reference_words: Sequence[str], hypothesis_words: Sequence[str]) -> list[Pair]:
-    """The alignment behind `count_errors`. Words are compared as given: `tokenize` them first.
-
-    Kaldi's `align-text` and `kaldialign.align` break ties otherwise, and would contradict the counts.
-    """
-    _check_length(reference_words, hypothesis_words, MOST_ALIGNED_TOKENS)
-    numbers = {word: number for number, word in enumerate(reference_words)}
-    heard = np.array([numbers.get(word, -1) for word in hypothesis_words])
-    steps = np.arange(len(heard) + 1)
-    moves = np.full((len(reference_words) + 1, len(steps)), _INSERT, np.int8)
-    costs = steps
-    for row, word in zip(moves[1:], reference_words, strict=True):
-        deleted = costs + 1
-        best = deleted.copy()
-        best[1:] = np.minimum(deleted[1:], costs[:-1] + (heard != numbers[word]))
-        costs = np.minimum.accumulate(best - steps) + steps
-        # On a tie an insertion wins, then a deletion.
-        row[:] = np.where(costs == deleted, _DELETE, _PAIR)
-        row[1:][costs[1:] == costs[:-1] + 1] = _INSERT
-
-    pairs: list[Pair] = []
-    i, j = len(reference_words), len(hypothesis_words)
-    while i or j:
-        said, guessed = int(moves[i, j] != _INSERT), int(moves[i, j] != _DELETE)
-        i, j = i - said, j - guessed
-        pairs.append((reference_words[i] if said else None, hypothesis_words[j] if guessed else None))
-    return pairs[::-1]
+def align(texts: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[list[Step]]:
+    """For references and their hypotheses, both tokenized: the alignments behind `count_errors`."""
+    for each in texts:
+        _check_length(*each, MOST_ALIGNED_TOKENS)
+    words = [*dict.fromkeys(word for pair in texts for side in pair for word in side), None]
+    numbers = {word: number for number, word in enumerate(words)}
+    said, heard = (Texts.of([pair[side] for pair in texts], numbers) for side in (0, 1))
+    alignments: list[list[Step]] = [[] for _ in texts]
+    for index, kind, a, b in np.transpose(align_texts(said, heard, np.arange(len(texts)))).tolist():
+        alignments[index].append((KINDS[kind], words[a], words[b]))
+    return alignments
 
 
 def _check_length(reference_words: Sequence[str], hypothesis_words: Sequence[str], most: int) -> None:

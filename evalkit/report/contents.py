@@ -1,12 +1,13 @@
 """The sections of a report, in order."""
 
 from evalkit.report.papers import layouts
-from evalkit.report.sections import Item, error_rates, main, measures, provenance, ranking, snr, variants
+from evalkit.report.sections import Item, error_rates, main, measures, provenance, ranking, snr, variants, why
 from evalkit.results.results import Results
 
 _SECTIONS = {
-    "paper": layouts,
     "main": main,
+    "paper": layouts,
+    "why": why,
     "variants": variants,
     "ranking": ranking,
     "snr": snr,

@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib as mpl
 import matplotlib.style
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -40,6 +41,7 @@ _STYLE: dict[str, Any] = {
     # Publishers refuse the default Type 3 fonts.
     "pdf.fonttype": 42,
 }
+_FONT = "DejaVu Sans"
 _DPI = 300
 _PAGE_WIDTH, _NARROW_WIDTH = 7.0, 5.0
 """In inches, as all lengths here."""
@@ -49,17 +51,36 @@ _MOST_MARKERS = 25
 
 
 @contextlib.contextmanager
-def print_style() -> Iterator[None]:
+def print_style(text: str = "") -> Iterator[None]:
     """The same look whatever the user's matplotlib settings, which are left as they were."""
-    with mpl.style.context(["default", _STYLE]), warnings.catch_warnings():
-        # A name in a script that the font lacks is still whole in the page and the tables.
+    with mpl.style.context(["default", _STYLE, {"font.family": _fonts_for(text)}]), warnings.catch_warnings():
+        # A name in a script that no installed font has is still whole in the page and the tables.
         warnings.filterwarnings("ignore", message="Glyph .* missing")
         yield
 
 
+def _fonts_for(text: str) -> list[str]:
+    """The usual one, and installed ones for any letters that it lacks."""
+    families, lacking = [], set(map(ord, text))
+    others = sorted(
+        (
+            each
+            for each in font_manager.fontManager.ttflist
+            if each.style == "normal" and "Last Resort" not in each.name
+        ),
+        key=lambda each: (each.name != _FONT, "Sans" not in each.name, each.weight != 400, each.name),
+    )
+    for font in others:
+        with contextlib.suppress(OSError, RuntimeError):
+            if lacking and (covered := lacking & font_manager.get_font(font.fname).get_charmap().keys()):
+                families.append(font.name)
+                lacking -= covered
+    return families or [_FONT]
+
+
 def render(chart: Chart) -> dict[str, bytes]:
     """The chart as PDF and as PNG, by suffix."""
-    with print_style():
+    with print_style(repr(chart)):
         figure = draw(chart)
         png, pdf = io.BytesIO(), io.BytesIO()
         figure.savefig(png, format="png", dpi=_DPI)

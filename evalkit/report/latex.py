@@ -1,12 +1,14 @@
 """A table as LaTeX, with booktabs rules."""
 
 import dataclasses
+import re
 import textwrap
 
 from evalkit.report.table import Table, emphasized, split_columns
 from evalkit.report.wording import one_line, shorten
 
 _MOST_ROWS_IN_A_FLOAT = 40
+_BEYOND_PDFLATEX = re.compile("[^\x00-ſ—‘’“”]")
 _SMALL = r"\footnotesize\setlength{\tabcolsep}{4pt}"
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -24,6 +26,7 @@ _LATEX = str.maketrans(
         "‡": r"$^\ddagger$",
         "↓": r"$\downarrow$",
         "↑": r"$\uparrow$",
+        "→": r"$\rightarrow$",
         "−": "$-$",
         "∞": r"$\infty$",
         "△": r"$\scriptscriptstyle\bigtriangleup$",
@@ -46,6 +49,13 @@ _LONGEST_NAME, _HEADING_WIDTH = 40, 7
 
 def to_latex(table: Table) -> str:
     """A float, or a longtable if it would not fit on a page."""
+    text = _set(table)
+    if _BEYOND_PDFLATEX.search(text):
+        return f"% Has letters beyond Latin. Use LuaLaTeX or XeLaTeX, with a font that has them.\n{text}"
+    return text
+
+
+def _set(table: Table) -> str:
     caption = rf"\caption{{{_latex(table.heading.caption)}}}"
     small_print = _latex(" ".join(table.heading.notes))
     paragraph = rf"\par\smallskip\noindent\parbox{{\linewidth}}{{\footnotesize {small_print}}}"

@@ -1,17 +1,17 @@
 """The files of a report: their names, and each table, figure and DataFrame in its formats."""
 
 import contextlib
-import csv
 import itertools
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from evalkit.report.charts import Chart
 from evalkit.report.latex import to_latex
+from evalkit.report.sheets import frame_to_csv, table_to_csv, write_csv
 from evalkit.report.table import Table, to_markdown
 from evalkit.storage.cache import default_cache, read_entry, write_entry
 from evalkit.storage.digests import digest
@@ -23,7 +23,14 @@ from kaldi_bridge.progress import reporting
 
 _LONGEST_NAME = 80
 _OWN_NAME = re.compile(r"((tables|figures)/)?[a-z0-9_-]*\.(csv|html|md|tex|pdf|png)")
-_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+class Files(NamedTuple):
+    """A table or figure in each of its formats."""
+
+    stem: str
+    contents: dict[str, bytes]
+    """By suffix."""
 
 
 class Output:
@@ -38,25 +45,35 @@ class Output:
         return self._stage / name
 
     def frame(self, name: str, table: pd.DataFrame) -> None:
-        self.csv(name, list(table.columns), [{column: table[column].tolist() for column in table.columns}])
+        self.path(name).write_bytes(frame_to_csv(table).encode())
 
     def csv(self, name: str, header: Sequence[str], blocks: Iterable[Mapping[str, object]]) -> None:
-        """Each block has a list or a single value for each column. Only one need be in memory."""
         with self.path(name).open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(map(_field, header))
-            for block in blocks:
-                writer.writerows(zip(*(_column(block[column]) for column in header), strict=False))
+            write_csv(file, header, blocks)
 
-    def table(self, table: Table, numbers: pd.DataFrame | None = None) -> None:
-        stem = self._stem("tables", table.heading.name)
-        if numbers is not None:
-            self.frame(f"{stem}.csv", numbers)
-        self.path(f"{stem}.md").write_text(to_markdown(table), encoding="utf-8")
-        self.path(f"{stem}.tex").write_text(to_latex(table), encoding="utf-8")
+    def table_files(self, table: Table, numbers: pd.DataFrame | None = None) -> Files:
+        sheet = table_to_csv(table) if numbers is None else frame_to_csv(numbers)
+        return Files(
+            self._stem("tables", table.heading.name), {"tex": to_latex(table).encode(), "csv": sheet.encode()}
+        )
 
-    def charts(self, charts: Sequence[Chart], mapper: Mapper = map) -> list[bytes]:
-        """Returns the PNGs. Figures are cached by content, since drawing takes most of a report's time."""
+    def write(self, files: Files) -> Files:
+        for suffix, content in files.contents.items():
+            self.path(f"{files.stem}.{suffix}").write_bytes(content)
+        return files
+
+    def table(self, table: Table, numbers: pd.DataFrame | None = None, with_csv: bool = True) -> Files:
+        stem, contents = files = self.table_files(table, numbers)
+        self.write(
+            Files(
+                stem,
+                {"md": to_markdown(table).encode()} | (contents if with_csv else {"tex": contents["tex"]}),
+            )
+        )
+        return files
+
+    def charts(self, charts: Sequence[Chart], mapper: Mapper = map) -> list[Files]:
+        """Figures are cached by content, since drawing takes most of a report's time."""
         keys = [digest(repr(chart), code_digest(__package__)) for chart in charts]
         files = {
             key: {kind: read_entry(self._drawn / f"{key}.{kind}") or b"" for kind in ("pdf", "png")}
@@ -70,11 +87,10 @@ class Output:
             for suffix, content in drawn.items():
                 with contextlib.suppress(OSError):
                     write_entry(self._drawn / f"{key}.{suffix}", content)
-        for key, chart in zip(keys, charts, strict=True):
-            stem = self._stem("figures", chart.heading.name)
-            for suffix, content in files[key].items():
-                self.path(f"{stem}.{suffix}").write_bytes(content)
-        return [files[key]["png"] for key in keys]
+        return [
+            self.write(Files(self._stem("figures", chart.heading.name), files[key]))
+            for key, chart in zip(keys, charts, strict=True)
+        ]
 
     def _stem(self, subfolder: str, name: str) -> str:
         """Safe on any system and in LaTeX, and unlike any other in this report."""
@@ -93,16 +109,3 @@ def _draw(keyed: tuple[str, Chart]) -> tuple[str, dict[str, bytes]]:
 def is_report_file(name: str) -> bool:
     """As against the stored run, which a new report in its folder leaves alone."""
     return name == REPORT_LEDGER or bool(_OWN_NAME.fullmatch(name))
-
-
-def _column(values: object) -> Iterable[object]:
-    if not isinstance(values, list):
-        return itertools.repeat("" if (field := _field(values)) is None else str(field))
-    return values if values and isinstance(values[0], int) else map(_field, values)
-
-
-def _field(value: object) -> object:
-    if isinstance(value, str):
-        # A spreadsheet would run it as a formula.
-        return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -3,9 +3,12 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from evalkit.report.page import render_summary
+from evalkit.report.selection import Selection
 from evalkit.report.verdict import judge
+from evalkit.report.why.account import account_of
 from evalkit.report.write import PAGE, write_report
 from evalkit.results.joining import join_runs
 from evalkit.results.results import Results
@@ -18,7 +21,13 @@ class RunResults(Results):
     def verdict(self) -> str:
         """The answer in words, as the report opens with it."""
         found = judge(self)
-        return " ".join([found.sentence, *found.remarks, *found.warnings])
+        return " ".join([found.sentence, *found.remarks, *found.reasons.values(), *found.warnings])
+
+    def why(self, system: str, against: str | None = None, recognizer: str | None = None, **only: Any) -> str:
+        """What `explain` finds, in words."""
+        found = self.explain(system, against, recognizer, **only)
+        scores = self.scores[self.scores.recognizer == found.recognizer]
+        return str(account_of(found, Selection(self, scores).labels()))
 
     def write_report(self, out: str | os.PathLike[str] | None = None) -> Path:
         """Write the page, tables, figures and CSV files, and return the page's path.
@@ -30,7 +39,7 @@ class RunResults(Results):
         return folder / PAGE
 
     def __repr__(self) -> str:
-        return f"<Results: {self.verdict} See .summary, .wer, .measures, .utterances and .comparisons.>"
+        return f"<Results: {self.verdict} See .summary, .wer, .measures, .utterances and .explain().>"
 
     def _repr_html_(self) -> str:
         return render_summary(self)

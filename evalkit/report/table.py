@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from evalkit.report.wording import one_line
 
@@ -57,6 +57,8 @@ class Table:
     """The first column of a paper's own numbers, which are set apart and in italics."""
     bars: Sequence[dict[str, str]] = ()
     """For a ranking on the page: each row's finding, and the positions of its interval and rates."""
+    gauges: Sequence[float] = ()
+    """For the page: each row's change, from -1 to 1, to draw as a bar. A rise is harm."""
     fits_paper: bool = False
     """Whether its columns are stacked and split as far as a page or a terminal needs."""
 
@@ -70,6 +72,15 @@ class Table:
     def flat_header(self) -> list[str]:
         """With the spanning headings, for outputs that have one row of them."""
         return [f"{title} {name}".strip() for title, name in zip(self.titles, self.header, strict=True)]
+
+    @property
+    def filled_rows(self) -> list[list[str]]:
+        """With a block's name in each of its rows, for outputs that are sorted and filtered."""
+        if self.text_columns != 2:
+            return self.rows
+        names = [row[0] for row in self.rows]
+        blocks: Iterable[str] = accumulate(names, lambda above, name: name or above)
+        return [[block, *row[1:]] for block, row in zip(blocks, self.rows, strict=True)]
 
     def is_published(self, column: int) -> bool:
         return self.published_from is not None and column >= self.published_from

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from evalkit.errors import abridge
@@ -10,10 +10,13 @@ from evalkit.measures.signal_quality import CDR
 from evalkit.measures.significance import FEWEST_SPEAKERS
 from evalkit.report.sections.ranking import labelled_rows
 from evalkit.report.selection import Selection, ranked
+from evalkit.report.why.account import account_of, has_loss
 from evalkit.report.wording import count, mark_notes, number, p_value
 from evalkit.results.comparisons import BETTER, TOO_FEW, UNDECIDED, WORSE
 from evalkit.results.pooling import noisy_or_all
 from evalkit.results.results import Results
+
+_MOST_REASONS = 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Verdict:
     """What qualifies the sentence, then a paragraph for each other recogniser."""
     warnings: list[str]
     """What went wrong in the run, or was adjusted."""
+    reasons: dict[str, str] = field(default_factory=dict)
+    """With the first recogniser, by system: why the one in the sentence does so, and the worst losers."""
 
 
 def judge(results: Results) -> Verdict:
@@ -50,7 +55,24 @@ def judge(results: Results) -> Verdict:
         paragraph[1:] = [*first, *paragraph[1:], *later]
         explained += first + later
     sentence, *rest = paragraphs[0]
-    return Verdict(sentence, [" ".join(each) for each in (rest, *paragraphs[1:]) if each], warnings)
+    return Verdict(
+        sentence, [" ".join(each) for each in (rest, *paragraphs[1:]) if each], warnings, _reasons(results)
+    )
+
+
+def _reasons(results: Results) -> dict[str, str]:
+    if not results.rankings:
+        return {}
+    ranking = results.rankings[0]
+    found = {each.system: each for each in results.explanations if each.recognizer == ranking.recognizer}
+    rivals = [each for each in labelled_rows(results, ranking)[0] if each.system in found]
+    named = [each for each in rivals if each.finding == BETTER][:1] or rivals[:1]
+    losers = [each for each in reversed(rivals) if each not in named and has_loss(found[each.system])]
+    labels, reasons = ranked(results, ranking).labels(), {}
+    for row in [*named, *losers][:_MOST_REASONS]:
+        account = account_of(found[row.system], labels)
+        reasons[row.system] = " ".join(filter(None, [f"{row.label}:", account.where, account.cause]))
+    return reasons
 
 
 def _finding(results: Results, rows: Sequence[Any], scope: str) -> str:

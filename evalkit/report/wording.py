@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from evalkit.results import comparisons
 
 ORACLE = "†"
 HEARD = "‡"
@@ -12,6 +14,7 @@ ABSENT = "–"
 FAILED = "*"
 AHEAD, BEHIND, APART = "△", "▽", "≠"
 
+ARROWS = {comparisons.BETTER: BETTER, comparisons.WORSE: WORSE}
 MARKS = {
     ORACLE: "Used the true noise, which no real system has.",
     HEARD: "The enhancer or the recogniser heard the test noise in training.",
@@ -22,6 +25,14 @@ def number(value: float, decimals: int = 1) -> str:
     if math.isnan(value):
         return ABSENT
     return f"{value:z,.{decimals}f}".replace("-", "−").replace("inf", "∞")
+
+
+def signed(value: float, decimals: int = 1) -> str:
+    return ("+" if round(value, decimals) > 0 else "") + number(value, decimals)
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def span(low: float, high: float, decimals: int = 1) -> str:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from evalkit.report.charts import Chart
+from evalkit.report.charts import Chart, Exhibit
 from evalkit.report.contents import gather
-from evalkit.report.output import Output, is_report_file
+from evalkit.report.output import Files, Output, is_report_file
 from evalkit.report.page import render_page
 from evalkit.report.sections import Item
+from evalkit.report.table import Table
+from evalkit.report.why.cards import Cards
 from evalkit.results.columns import PUBLIC_COLUMNS, public
 from evalkit.results.folder import RESULTS
 from evalkit.results.results import Results
@@ -52,12 +54,27 @@ def stage_report(
     )
     if not folder.reuse("utterances.csv", key):
         output.csv("utterances.csv", PUBLIC_COLUMNS["utterances"], results.utterance_blocks())
-    charts = _write_tables(output, (item for items in sections.values() for item in items if item.in_files))
-    if page:
-        pictures = dict(zip(map(id, charts), output.charts(charts, mapper), strict=True))
-        output.path(PAGE).write_text(
-            render_page(results, sections, lambda chart: pictures[id(chart)]), encoding="utf-8"
-        )
+    cards = Cards(results) if page else None
+    for name, frame in results.changes.items():
+        if len(frame):
+            output.frame(f"why_{name}.csv", frame)
+    written = [item for items in sections.values() for item in items if item.in_files]
+    files = {
+        id(item.exhibit): output.table(item.exhibit, item.numbers)
+        for item in written
+        if isinstance(item.exhibit, Table)
+    }
+    if cards:
+        charts = _charts(written)
+        files |= zip(map(id, charts), output.charts(charts, mapper), strict=True)
+
+        def files_of(exhibit: Exhibit) -> Files:
+            if id(exhibit) not in files and isinstance(exhibit, Table):
+                files[id(exhibit)] = output.table_files(exhibit)
+            return files[id(exhibit)]
+
+        sheets = sorted(path.name for path in folder.stage.glob("*.csv"))
+        output.path(PAGE).write_bytes(render_page(results, sections, cards, files_of, sheets))
 
 
 def stage_brief(results: Results, folder: OutputFolder, figures: bool = True) -> None:
@@ -66,17 +83,11 @@ def stage_brief(results: Results, folder: OutputFolder, figures: bool = True) ->
     output.frame("wer.csv", results.wer)
     output.frame("distortion.csv", results.distortion)
     main = sections["paper"] or [item for items in sections.values() for item in items if item.is_main]
-    charts = _write_tables(output, (item._replace(numbers=None) for item in main))
+    for table in (item.exhibit for item in main if isinstance(item.exhibit, Table)):
+        output.table(table, with_csv=False)
     if figures:
-        output.charts(charts)
+        output.charts(_charts(main))
 
 
-def _write_tables(output: Output, items: Iterable[Item]) -> list[Chart]:
-    """Returns the other exhibits."""
-    charts = []
-    for item in items:
-        if isinstance(item.exhibit, Chart):
-            charts.append(item.exhibit)
-        else:
-            output.table(item.exhibit, item.numbers)
-    return charts
+def _charts(items: Iterable[Item]) -> list[Chart]:
+    return [item.exhibit for item in items if isinstance(item.exhibit, Chart)]

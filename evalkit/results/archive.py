@@ -14,7 +14,7 @@ _LOCAL_KEYS = ("data", "out", "cache", "kaldi", "jobs", "executor", "config_dirs
 
 
 def archive_run(folder: Path, out: Path) -> None:
-    """Every table and figure can be rebuilt from the copy. Examples and word alignments cannot."""
+    """Every table and figure can be rebuilt from the copy. Audio and what needs the words cannot."""
     run = read_run(folder)
     bundle = write_bundle(out, map(_without_words, read_cells(folder, run)))
     if (folder / "config.yaml").is_file():
@@ -28,7 +28,9 @@ def archive_run(folder: Path, out: Path) -> None:
 
 def _without_words(cell: Cell) -> Cell:
     recognitions = {
-        name: dataclasses.replace(found, hypotheses=[text and "" for text in found.hypotheses])
+        name: dataclasses.replace(
+            found, hypotheses=[text and "" for text in found.hypotheses], times=None, alignments=None
+        )
         for name, found in cell.recognitions.items()
     }
     return dataclasses.replace(cell, references=[""] * len(cell.references), recognitions=recognitions)

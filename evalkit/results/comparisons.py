@@ -77,11 +77,11 @@ def _compare(
         reduction_high=[each.high for each in tests],
         p=[each.p for each in tests],
         p_adjusted=adjusted,
-        finding=[_finding(*pair, p) for pair, p in zip(pairs, adjusted, strict=True)],
+        finding=[finding_of(*pair, p) for pair, p in zip(pairs, adjusted, strict=True)],
     )
 
 
-def _finding(ours: Tally, theirs: Tally | None, p: float) -> str:
+def finding_of(ours: Tally, theirs: Tally | None, p: float) -> str:
     if theirs is None or ours is theirs:
         return BASELINE if theirs else UNTESTED
     if p < ALPHA:

@@ -1,19 +1,18 @@
 """Each system's error rate or mean over some cells, with its interval and its test against the baseline."""
 
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from evalkit.measures.means import bounded
 from evalkit.measures.protocol import MeasureInfo
 from evalkit.measures.significance import ALPHA, FEWEST_SPEAKERS, Tally, compare, interval, mean_test
 from evalkit.results.comparisons import BASELINE, BETTER, TOO_FEW, UNDECIDED, UNTESTED, WORSE
+from evalkit.results.pooling import Numbered
 
 DIFFERENT = "different"
 """For a measure whose direction is not known."""
@@ -77,9 +76,9 @@ def estimates(
         for system, found in own.items()
         if len(found) == len(places)
     }
-    speakers, _ = _numbered(each.speakers for each in places.values())
-    utterances, _ = _numbered(each.utterances for each in places.values())
-    groups, names = _numbered(
+    speakers, _ = Numbered.of(each.speakers for each in places.values())
+    utterances, _ = Numbered.of(each.utterances for each in places.values())
+    groups, names = Numbered.of(
         each.groups[by] if by else [""] * len(each.speakers) for each in places.values()
     )
     has_speakers = any(each.speakers != each.utterances for each in places.values())
@@ -120,11 +119,6 @@ def with_findings(
         each._asdict() | {"p_adjusted": p, "finding": finding(each, p)}
         for each, p in zip(found, adjusted, strict=True)
     ]
-
-
-def _numbered(parts: Iterator[list[str]]) -> tuple[NDArray[np.intp], list[str]]:
-    numbers, names = pd.factorize(np.array([*itertools.chain.from_iterable(parts)], object))
-    return numbers, names.tolist()
 
 
 def _joined(rows: Sequence[Any], info: MeasureInfo | None) -> _Sums:

@@ -20,7 +20,6 @@ type Entry = tuple[int, str, str]
 _IDENTIFIED_BY = {
     "scores": ["recognizer"],
     "means": ["measure"],
-    "examples": ["utterance", "recognizer"],
     "failures": ["message"],
 }
 
@@ -71,9 +70,9 @@ def _read(runs: Mapping[Path, Run]) -> tuple[dict[str, list[Row]], dict[Entry, E
     rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     numbers = {folder: number for number, folder in enumerate(runs)}
     listed = [(numbers[folder], info) for folder, run in runs.items() for info in run.enhancers]
-    for folder, cell in read_all_cells(runs):
+    for folder, file, cell in read_all_cells(runs):
         listed.append((numbers[folder], cell.enhancer))
-        for name, row in rows_of(numbers[folder], runs[folder], cell):
+        for name, row in rows_of(numbers[folder], runs[folder], file, cell):
             rows[name].append(row)
     for number, run in enumerate(runs.values()):
         listed += [(number, each.enhancer) for each in run.failures]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from evalkit.errors import EvalkitError
 from evalkit.mixing.conditions import Condition
-from evalkit.results.records import FORMAT_VERSION, Cell, EnhancerInfo, Example, Run
-from evalkit.results.store import inside, read_cells, write_cell
+from evalkit.results.records import FORMAT_VERSION, Cell, EnhancerInfo, Run
+from evalkit.results.store import read_cells, write_cell
 
 type Place = tuple[str, Condition]
 type Groups = Mapping[Place, tuple[list[str], dict[str, list[str]]]]
@@ -23,7 +23,7 @@ class MergedRun:
     def __init__(self, folder: Path, run: Run, out: Path) -> None:
         self._run, self._out = run, out
         self._cells = {_key(cell): cell for cell in read_cells(folder, run)}
-        self._copy_files(folder, run)
+        self._copy_ctm(folder)
 
     def add_columns(self, folder: Path, part: Run) -> None:
         """`part` has further measures or recognisers for the same cells."""
@@ -52,7 +52,7 @@ class MergedRun:
             versions=part.versions | self._run.versions,
             failures=[*kept, *(each for each in part.failures if each not in kept)],
         )
-        self._copy_files(folder, part)
+        self._copy_ctm(folder)
 
     def add_rows(self, folder: Path, part: Run) -> None:
         """`part` has further enhancers, with every measure and recogniser. They replace their namesakes."""
@@ -61,23 +61,22 @@ class MergedRun:
             raise EvalkitError(f"{difference} since the run was made. {_AGAIN}")
         self._cells = {key: cell for key, cell in self._cells.items() if _name(cell.enhancer) not in names}
         self._cells |= {_key(cell): cell for cell in read_cells(folder, part)}
-        clips = {(each.test_set, each.utterance): each.clips for each in part.examples}
         self._run = dataclasses.replace(
             run,
             enhancers=list({_name(each): each for each in (*run.enhancers, *part.enhancers)}.values()),
             notes=list(dict.fromkeys([*run.notes, *part.notes])),
             failures=[*(each for each in run.failures if _name(each.enhancer) not in names), *part.failures],
             examples=[
-                Example(
-                    each.test_set,
-                    each.utterance,
-                    [clip for clip in each.clips if not clip.enhancer or _name(clip.enhancer) not in names]
-                    + [clip for clip in clips.get((each.test_set, each.utterance), ()) if clip.enhancer],
+                dataclasses.replace(
+                    each,
+                    clips=[
+                        clip for clip in each.clips if not clip.enhancer or _name(clip.enhancer) not in names
+                    ],
                 )
                 for each in run.examples
             ],
         )
-        self._copy_files(folder, part)
+        self._copy_ctm(folder)
 
     def write(self, groups: Groups) -> Run:
         files = []
@@ -101,10 +100,7 @@ class MergedRun:
             if inputs.get((cell.test_set, cell.condition), _inputs(cell)) != _inputs(cell):
                 yield _changed(cell)
 
-    def _copy_files(self, folder: Path, run: Run) -> None:
-        for name in {clip.audio for each in run.examples for clip in each.clips}:
-            inside(self._out, name).parent.mkdir(exist_ok=True)
-            shutil.copyfile(inside(folder, name), self._out / name)
+    def _copy_ctm(self, folder: Path) -> None:
         if (folder / "ctm").is_dir():
             shutil.copytree(folder / "ctm", self._out / "ctm", dirs_exist_ok=True)
 

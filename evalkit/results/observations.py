@@ -20,6 +20,7 @@ class Members:
     utterances: list[str]
     speakers: list[str]
     groups: dict[str, list[str]]
+    seconds: NDArray[np.float32] | None = None
 
     @classmethod
     def of(cls, cell: Cell) -> Members:
@@ -27,7 +28,8 @@ class Members:
         utterances, speakers, *groups = (
             list(map(sys.intern, each)) for each in (cell.utterances, cell.speakers, *cell.groups.values())
         )
-        return cls(utterances, speakers, dict(zip(cell.groups, groups, strict=True)))
+        seconds = None if cell.seconds is None else np.array(cell.seconds, np.float32)
+        return cls(utterances, speakers, dict(zip(cell.groups, groups, strict=True)), seconds)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,16 +1,31 @@
 """Pool cells over conditions. A system that lacks one of them gets no value, lest an average flatter."""
 
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from statistics import fmean
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from evalkit.measures.means import bounded_mean
 from evalkit.measures.protocol import MeasureInfo
 from evalkit.measures.significance import interval, pool
+
+
+class Numbered(NamedTuple):
+    """Names that recur, each as its place among the distinct ones."""
+
+    numbers: NDArray[np.int32]
+    names: list[str]
+
+    @classmethod
+    def of(cls, parts: Iterable[list[str]]) -> Numbered:
+        numbers, names = pd.factorize(np.array([*itertools.chain.from_iterable(parts)], object))
+        return cls(numbers.astype(np.int32), names.tolist())
 
 
 def records(table: pd.DataFrame) -> list[Any]:

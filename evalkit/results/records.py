@@ -67,6 +67,10 @@ class Recognition:
     substitutions: list[int]
     deletions: list[int]
     insertions: list[int]
+    times: list[str] | None = None
+    """Of the hypotheses' words, if the recogniser gives them. See `packing`."""
+    alignments: list[str] | None = None
+    """Under rules that need more than the two texts to give them. See `packing`."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,9 @@ class Cell:
     """By pooled measure: its statistics, added over the utterances."""
     weights: dict[str, list[float]] = field(default_factory=dict)
     """By pooled measure: how much each utterance counts in it."""
+    symptoms: dict[str, list[float | None]] = field(default_factory=dict)
+    """By each of `symptoms.STORED`, where the clean speech is known."""
+    seconds: list[float] | None = None
     groups: dict[str, list[str]] = field(default_factory=dict)
     """By key of the run's `by`: each utterance's group."""
     clean: str = ""
@@ -133,11 +140,18 @@ class Clip:
 
 @dataclass(frozen=True)
 class Example:
-    """An utterance kept for listening. Its hypotheses are in the cells."""
+    """An utterance in one condition, kept for listening. Its hypotheses are in the cells."""
 
     test_set: str
     utterance: str
     clips: list[Clip]
+    """Any clean speech comes first."""
+    is_sample: bool = True
+    """Whether it was chosen without regard to the results, and not as one that a system changed most."""
+
+    @property
+    def condition(self) -> Condition:
+        return self.clips[-1].condition
 
 
 @dataclass(frozen=True)
@@ -171,4 +185,6 @@ class Run:
     """The finished cells' files, in the grid's order, relative to the run's folder."""
     failures: list[Failure] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
+    examples_wanted: int = 0
+    """For a comparison: how many of the most harmed utterances, and of the most helped."""
     format_version: int = FORMAT_VERSION

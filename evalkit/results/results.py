@@ -23,6 +23,10 @@ from evalkit.results.records import EnhancerInfo, RecognizerInfo, Run
 from evalkit.results.rows import Row, measure_infos
 from evalkit.results.store import read_all_cells, require_unchanged
 from evalkit.results.summary import cell_tests, summarize
+from evalkit.results.why.explainer import Explainer, joined
+from evalkit.results.why.explanation import Explanation
+
+_EXPLAINING = ("errors", "speakers", "lengths", "positions", "examples", "words", "causes", "coefficients")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +51,6 @@ class Results:
     means: pd.DataFrame
     """A row for each cell and measure."""
     states: pd.DataFrame
-    examples: pd.DataFrame
     failures: pd.DataFrame
     """Failed cells, less those that another of the runs finished."""
 
@@ -118,7 +121,8 @@ class Results:
         parts = [pd.DataFrame(block) for block in self.utterance_blocks(unrecognized=True)]
         measures = [name for name in self.means.measure.unique() if any(name in part for part in parts)]
         table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
-        groups = [name for name in self.group_columns if name in table]
+        keys = dict.fromkeys(f"by_{key}" for each in self.cells.members for key in each.groups)
+        groups = [name for name in keys if name in table]
         return public("utterances", table).join(table[measures].astype(float)).join(table[groups])
 
     @cached_property
@@ -150,6 +154,38 @@ class Results:
             for index, numbers in enumerate(zip(*values, strict=True), 1)
         ]
         return pd.DataFrame(rows, columns=PUBLIC_COLUMNS["states"])
+
+    def explain(
+        self,
+        system: str,
+        against: str | None = None,
+        recognizer: str | None = None,
+        *,
+        noise: str | None = None,
+        snr_db: float | None = None,
+        test_set: str | None = None,
+    ) -> Explanation:
+        """Why `system` makes more or fewer errors than `against` (default: the baseline).
+
+        `recognizer` defaults to the first. The other arguments narrow the conditions; `noise` may be "clean".
+        """
+        return self.explainer.explain(
+            system, against, recognizer, noise=noise, snr_db=snr_db, test_set=test_set
+        )
+
+    @cached_property
+    def explanations(self) -> list[Explanation]:
+        """For each recogniser and system, against the baseline."""
+        return list(self.explainer.against_baseline())
+
+    @cached_property
+    def changes(self) -> dict[str, pd.DataFrame]:
+        """By name, such as `speakers` or `words`: that frame of all `explanations` together."""
+        return {frame: joined(self, frame) for frame in _EXPLAINING}
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self)
 
     @cached_property
     def rankings(self) -> list[Ranking]:
@@ -195,10 +231,6 @@ class Results:
         return list(self.cells.test_set.unique())
 
     @cached_property
-    def group_columns(self) -> list[str]:
-        return [f"by_{key}" for key in self.summary.by.unique() if key]
-
-    @cached_property
     def scoring(self) -> str:
         return "; ".join(self.cells.scoring.unique())
 
@@ -223,7 +255,7 @@ class Results:
         numbers = {folder: number for number, folder in enumerate(self.runs)}
         for folder, run in self.runs.items():
             require_unchanged(folder, run)
-        for folder, cell in read_all_cells(self.runs):
+        for folder, _, cell in read_all_cells(self.runs):
             entry = numbers[folder], cell.enhancer.name, cell.enhancer.noise_estimate
             for name in cell.recognitions or [None]:
                 # A row that several runs share comes from one of them.

@@ -13,6 +13,7 @@ from evalkit.measures.signal_quality import CDR, MEASURES
 from evalkit.measures.significance import interval, tally
 from evalkit.measures.states import pooled
 from evalkit.measures.sums import DistortionSums
+from evalkit.measures.symptoms import STORED
 from evalkit.mixing.conditions import Condition
 from evalkit.results.observations import Members, Observations, observe
 from evalkit.results.records import Cell, EnhancerInfo, Run
@@ -33,7 +34,7 @@ KEY = [
 _CELL = [*KEY, "scoring", "unit", "normalization", "utterances", "rescaled", "length_adjusted"]
 _COUNTS = ["words", "substitutions", "deletions", "insertions", "missing_hypotheses", "speakers"]
 COLUMNS = {
-    "cells": [*_CELL, "mixtures", "transcripts", "clean"],
+    "cells": [*_CELL, "mixtures", "transcripts", "clean", "members", "symptoms"],
     "scores": [
         *_CELL,
         "recognizer",
@@ -47,10 +48,11 @@ COLUMNS = {
         "decoder",
         "members",
         "observations",
+        "kinds",
+        "file",
     ],
     "means": [*_CELL, "measure", *Mean._fields, "sums", "members", "observations"],
     "states": [*_CELL, "statistics", "alignment"],
-    "examples": [*_CELL, "utterance", "reference", "recognizer", "hypothesis", "errors"],
     "failures": [*KEY, "message", "measure"],
 }
 
@@ -75,14 +77,19 @@ def key_of(number: int, run: Run, test_set: str, condition: Condition, enhancer:
     }
 
 
-def rows_of(number: int, run: Run, cell: Cell) -> Iterator[tuple[str, Row]]:
+def rows_of(number: int, run: Run, file: str, cell: Cell) -> Iterator[tuple[str, Row]]:
     """Each row with the name of its table."""
     key = key_of(number, run, cell.test_set, cell.condition, cell.enhancer)
     key |= {name: getattr(cell, name) for name in _CELL[len(KEY) :]} | {"utterances": len(cell.utterances)}
     # `mixtures` covers the references, which archives lack.
     inputs = {"mixtures": cell.mixtures, "transcripts": digest(cell.utterances, cell.speakers)}
-    yield "cells", key | inputs | {"clean": cell.clean}
     members, infos = Members.of(cell), measure_infos(run)
+    symptoms = (
+        np.array([cell.symptoms[name] for name in STORED], np.float32)
+        if cell.symptoms.keys() >= {*STORED}
+        else None
+    )
+    yield "cells", key | inputs | {"clean": cell.clean, "members": members, "symptoms": symptoms}
     for name, mean in _means(cell, infos).items():
         observed = observe(cell, name, infos.get(name, MeasureInfo(name)), mean.mean)
         own: Row = {
@@ -97,13 +104,6 @@ def rows_of(number: int, run: Run, cell: Cell) -> Iterator[tuple[str, Row]]:
             "states",
             key | {"statistics": cell.states, "alignment": digest(cell.states.names, cell.states.frames)},
         )
-    wanted = {example.utterance for example in run.examples if example.test_set == cell.test_set}
-    examples = {
-        row: {"utterance": id, "reference": cell.references[row]}
-        for row, id in enumerate(cell.utterances)
-        if id in wanted
-    }
-    yield from (("examples", key | example | {"recognizer": ""}) for example in examples.values())
     for info in (each for each in run.recognizers if each.name in cell.recognitions):
         found = cell.recognitions[info.name]
         own = key | {
@@ -126,10 +126,10 @@ def rows_of(number: int, run: Run, cell: Cell) -> Iterator[tuple[str, Row]]:
             info.decoder or math.nan,
             members,
             Observations(np.array(found.words, np.float32), errors.astype(float)),
+            kinds.astype(np.int32),
+            file,
         )
         yield "scores", own | dict(zip(COLUMNS["scores"][len(_CELL) :], values, strict=True))
-        for row, example in examples.items():
-            yield "examples", own | example | {"hypothesis": found.hypotheses[row], "errors": errors[row]}
 
 
 def _means(cell: Cell, known: Mapping[str, MeasureInfo]) -> dict[str, Mean]:

@@ -17,7 +17,7 @@ from evalkit.storage.files import atomic_path, read_text, write_text
 from kaldi_bridge.progress import reporting
 
 RUN_FILE = "run.json"
-_BUNDLE = "counts.jsonl.xz"
+BUNDLE = "counts.jsonl.xz"
 
 
 def write_run(folder: Path, run: Run) -> None:
@@ -34,9 +34,9 @@ def write_cell(folder: Path, cell: Cell) -> str:
 
 def write_bundle(folder: Path, cells: Iterable[Cell]) -> str:
     """Store many cells in one compressed file, a line each, and return its entry for `Run.cells`."""
-    with atomic_path(folder / _BUNDLE) as scratch, lzma.open(scratch, "wb") as file:
+    with atomic_path(folder / BUNDLE) as scratch, lzma.open(scratch, "wb") as file:
         file.writelines(_adapter(Cell).dump_json(cell) + b"\n" for cell in cells)
-    return _BUNDLE
+    return BUNDLE
 
 
 def read_run(folder: Path) -> Run:
@@ -53,33 +53,43 @@ def require_unchanged(folder: Path, run: Run) -> None:
 
 def read_cells(folder: Path, run: Run) -> Iterator[Cell]:
     """In today's format, and one at a time: a large grid's transcripts need not fit in memory together."""
-    return (cell for _, cell in read_all_cells({folder: run}))
+    return (cell for _, _, cell in read_all_cells({folder: run}))
 
 
-def read_all_cells(runs: Mapping[Path, Run]) -> Iterator[tuple[Path, Cell]]:
-    """As `read_cells`, for runs that are to be joined, with each cell's folder."""
+def read_all_cells(runs: Mapping[Path, Run]) -> Iterator[tuple[Path, str, Cell]]:
+    """As `read_cells`, for runs that are to be joined, with each cell's folder and file."""
+
+    def stored() -> Iterator[tuple[Path, str, Cell]]:
+        for folder, run in runs.items():
+            for name in reporting("Reading the results", run.cells, len(run.cells)):
+                yield from ((folder, name, cell) for cell in read_file(folder, run, name))
+
     # Format 1 needs a look at every system's cells before any of its own can be read rightly.
     is_old = any(run.format_version == 1 for run in runs.values())
-    defined = defined_for_any(cell for each in runs.items() for cell in _as_stored(*each)) if is_old else {}
-    for folder, run in runs.items():
-        for cell in _as_stored(folder, run):
-            yield folder, upgrade(cell, defined) if run.format_version == 1 else cell
+    defined = defined_for_any(cell for _, _, cell in stored()) if is_old else {}
+    for folder, name, cell in stored():
+        yield folder, name, upgrade(cell, defined) if runs[folder].format_version == 1 else cell
 
 
-def _as_stored(folder: Path, run: Run) -> Iterator[Cell]:
-    for name in reporting("Reading the results", run.cells, len(run.cells)):
-        path = inside(folder, name)
-        for text in _lines(path) if name == _BUNDLE else [read_text(path)]:
-            cell = _parse(Cell, text, path, run.format_version)
-            columns: list[Sequence[object]] = [cell.speakers, cell.references, *cell.measures.values()]
-            columns += [*cell.weights.values(), *cell.groups.values()]
-            columns += [column for found in cell.recognitions.values() for column in vars(found).values()]
-            damaged = f"{folder} is damaged: a cell of '{cell.enhancer.name}'"
-            if any(len(column) != len(cell.utterances) for column in columns):
-                raise EvalkitError(f"{damaged} does not have one entry for each of its utterances.")
-            if not cell.recognitions.keys() <= {info.name for info in run.recognizers}:
-                raise EvalkitError(f"{damaged} has results of a recogniser that the run does not list.")
-            yield cell
+def read_file(folder: Path, run: Run, name: str) -> Iterator[Cell]:
+    """The cells of an entry of `Run.cells`, with their measures as they were stored."""
+    path = inside(folder, name)
+    for text in _lines(path) if name == BUNDLE else [read_text(path)]:
+        cell = _parse(Cell, text, path, run.format_version)
+        columns: list[Sequence[object] | None] = [cell.speakers, cell.references, cell.seconds]
+        columns += [
+            *cell.measures.values(),
+            *cell.weights.values(),
+            *cell.groups.values(),
+            *cell.symptoms.values(),
+        ]
+        columns += [column for found in cell.recognitions.values() for column in vars(found).values()]
+        damaged = f"{folder} is damaged: a cell of '{cell.enhancer.name}'"
+        if any(column is not None and len(column) != len(cell.utterances) for column in columns):
+            raise EvalkitError(f"{damaged} does not have one entry for each of its utterances.")
+        if not cell.recognitions.keys() <= {info.name for info in run.recognizers}:
+            raise EvalkitError(f"{damaged} has results of a recogniser that the run does not list.")
+        yield cell
 
 
 def _lines(path: Path) -> Iterator[bytes]:
@@ -104,8 +114,10 @@ def _parse[T](record: type[T], text: str | bytes, path: Path, version: int | Non
         version = version or json.loads(text).get("format_version", FORMAT_VERSION)
         if version > FORMAT_VERSION:
             raise EvalkitError(f"{path} was written by a newer evalkit. Upgrade to read it.")
-        stored = json.loads(text, object_hook=upgrade_object if version == 1 else None)
-        return _adapter(record).validate_python(stored)  # type: ignore[arg-type]
+        adapter = _adapter(record)  # type: ignore[arg-type]
+        if version == 1:
+            return adapter.validate_python(json.loads(text, object_hook=upgrade_object))
+        return adapter.validate_json(text)
     except (ValueError, TypeError, AttributeError) as error:
         raise EvalkitError(f"{path} is damaged: {' '.join(str(error).splitlines()[:3])}") from None
 

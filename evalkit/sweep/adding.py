@@ -18,8 +18,8 @@ from evalkit.results.merging import MergedRun
 from evalkit.results.records import FORMAT_VERSION, Run
 from evalkit.results.store import read_run, require_unchanged
 from evalkit.sweep.plan import Plan, early_workers, plan_run, session
-from evalkit.sweep.run import publish, with_choices
-from evalkit.sweep.storing import store_plan
+from evalkit.sweep.run import publish, with_choices, with_examples
+from evalkit.sweep.storing import store_plan, working
 
 if TYPE_CHECKING:
     from evalkit.report.results import RunResults
@@ -43,19 +43,21 @@ def add_to_run(folder: Path, settings: Settings, progress: Progress = silent) ->
             plan = rows or columns or plan_run(_for_groups(whole))
         _refuse_same_labels(run, rows.enhancers if rows else [])
 
-        def store(stage: Path) -> Run:
+        def store(stage: Path) -> RunResults:
             require_unchanged(folder, run)
             merged = MergedRun(folder, run, stage)
-            for part, add in ((columns, merged.add_columns), (rows, merged.add_rows)):
-                with tempfile.TemporaryDirectory() as scratch:
-                    if part:
-                        add(Path(scratch), store_plan(part, Path(scratch), early, progress))
-            return merged.write(
-                {
+            with working(plan, early) as site:
+                for part, add in ((columns, merged.add_columns), (rows, merged.add_rows)):
+                    with tempfile.TemporaryDirectory() as scratch:
+                        if part:
+                            add(Path(scratch), store_plan(part, Path(scratch), site, progress))
+                groups = {
                     (each.test_set, each.condition): ([u.id for u in each.utterances], plan.grouping.of(each))
                     for each in plan.grid
                 }
-            )
+                return with_examples(
+                    stage, merged.write(groups), [*filter(None, (columns, rows))], site, folder
+                )
 
         return publish(whole, folder, said, early, store, run)
 
@@ -94,7 +96,7 @@ def _joined(stored: Config, new: Config) -> Config:
 def _plan_columns(whole: Config, stored: Config, new: Config, run: Run) -> Plan:
     """The run's own rows, with the new measures and recognisers alone."""
     own = dataclasses.replace(stored, measures=new.measures, recognizers=new.recognizers, by=whole.by)
-    own = dataclasses.replace(own, baseline="noisy", only=None, states=None, examples=0)
+    own = dataclasses.replace(own, baseline="noisy", only=None, states=None)
     names, on_features = {each.name for each in run.enhancers}, list[Enhancer]()
 
     def with_audio(rows: list[Enhancer]) -> list[Enhancer]:

@@ -7,18 +7,22 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from evalkit.corpora.records import split_by_speaker
+from evalkit.corpora.records import Utterance, split_by_speaker
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.errors import EvalkitError
 from evalkit.execution.workers import Ready, Workers
+from evalkit.measures.scoring import Scorer
 from evalkit.measures.states import summarize_states
+from evalkit.measures.symptoms import STORED, SYMPTOMS
 from evalkit.measures.transcript import Transcript
 from evalkit.progress import Progress
+from evalkit.results.packing import pack_steps, pack_times
 from evalkit.results.records import Cell, Recognition
 from evalkit.storage.digests import digest
 from evalkit.storage.full_disk import lacks_room
 from evalkit.storage.stored_work import StoredWork
 from evalkit.sweep.grid import MixedSet
+from evalkit.sweep.holding import Holding
 from evalkit.sweep.plan import Plan
 from evalkit.sweep.task import Part, Row, Task
 from evalkit.sweep.units import Stamps, units_of
@@ -50,7 +54,7 @@ def finish_cells(
     plan: Plan,
     workers: Workers,
     progress: Progress,
-    examples: Mapping[str, frozenset[str]] = {},
+    holding: Holding | None = None,
     dry_run: bool = False,
 ) -> Iterator[Finished]:
     """Run a prepared plan. In a `dry_run`, a cell that the cache lacks ends with a `NotStoredError`."""
@@ -61,9 +65,9 @@ def finish_cells(
     stamps = Stamps()
 
     def tasks() -> Iterator[_Job]:
-        for index, speech in enumerate(plan.grid):
+        for index in range(len(plan.grid)):
             jobs: list[_Job] = []
-            for whole in _whole_tasks(plan, index, examples.get(speech.name, frozenset()), store, stamps):
+            for whole in _whole_tasks(plan, index, holding, store, stamps):
                 found = {
                     number: part
                     for number, each in whole.enhancers.items()
@@ -99,11 +103,10 @@ def finish_cells(
 
 
 def _whole_tasks(
-    plan: Plan, index: int, examples: frozenset[str], store: StoredWork, stamps: Stamps
+    plan: Plan, index: int, holding: Holding | None, store: StoredWork, stamps: Stamps
 ) -> Iterator[Task]:
     """All the work of one test set and condition, as one task for each fold."""
     whole, first = plan.grid[index], index * len(plan.enhancers)
-    timed = plan.config.ctm or plan.scorers[whole.test_set].needs_times
     for fold in plan.folds:
         spoken = [*whole.utterances, *(whole.context if plan.adapts else ())]
         if spoken := [each for each in spoken if fold.tests(each.speaker)]:
@@ -113,7 +116,7 @@ def _whole_tasks(
             )
             systems = dict(enumerate(fold.enhancers, first)), recognizers, plan.measures
             alignments, stamped = fold.alignments.get(whole.test_set, {}), stamps.of(whole, spoken, units)
-            yield Task(whole.only(spoken), *systems, alignments, timed, examples, store, units, stamped)
+            yield Task(whole.only(spoken), *systems, alignments, holding, store, units, stamped)
 
 
 def _share_out(whole: Task, plan: Plan, index: int, workers: int) -> list[Task]:
@@ -176,13 +179,13 @@ def assemble_cell(plan: Plan, finished: Finished) -> Cell:
         [getattr(each, key) for each in utterances] for key in ("id", "speaker", "text")
     )
     rows = [finished.rows[id] for id in ids]
-    recognitions = {}
-    for name in enhancer.recognizers:
-        found = hypotheses_of(finished.rows, name)
-        counts = zip(*map(dataclasses.astuple, scorer.score(utterances, found)), strict=True)
-        recognitions[name] = Recognition(
-            [found[id].text if id in found else None for id in ids], *map(list, counts)
-        )
+    recognitions = {
+        name: _recognition(utterances, hypotheses_of(finished.rows, name), scorer)
+        for name in enhancer.recognizers
+    }
+    symptoms = [
+        own if isinstance(own := row.statistics.get(SYMPTOMS.name), Sequence) else None for row in rows
+    ]
     failed = faults_of(finished.rows)
     measures = [
         each
@@ -207,6 +210,12 @@ def assemble_cell(plan: Plan, finished: Finished) -> Cell:
             for each in measures
             if each.weight
         },
+        symptoms={
+            name: [own[n] if own else None for own in symptoms]
+            for n, name in enumerate(STORED)
+            if any(symptoms)
+        },
+        seconds=[row.seconds for row in rows],
         clean=digest([row.reference for row in rows]) if any(row.reference for row in rows) else "",
         outputs=digest([row.output for row in rows]),
         groups=plan.grouping.of(speech),
@@ -215,6 +224,23 @@ def assemble_cell(plan: Plan, finished: Finished) -> Cell:
         length_adjusted=sum(row.length_adjusted for row in rows),
         unit=plan.config.scoring.unit,
         normalization=plan.config.scoring.normalization,
+    )
+
+
+def _recognition(
+    utterances: Sequence[Utterance], found: Mapping[str, Transcript], scorer: Scorer
+) -> Recognition:
+    counts, steps = scorer.score(utterances, found)
+    own = [found.get(each.id) for each in utterances]
+    words, substitutions, deletions, insertions = map(
+        list, zip(*map(dataclasses.astuple, counts), strict=True)
+    )
+    times = [pack_times(each.times or ()) if each else "" for each in own]
+    return Recognition(
+        [each.text if each else None for each in own],
+        *(words, substitutions, deletions, insertions),
+        times=times if any(times) else None,
+        alignments=None if steps is None else list(map(pack_steps, steps)),
     )
 
 

@@ -1,76 +1,165 @@
-"""Keep the audio of a few utterances for the report."""
+"""Keep the audio of the utterances that the report shows."""
 
+import contextlib
+import io
 import itertools
-import math
+import logging
+import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import soundfile
+from threadpoolctl import threadpool_limits
 
-from evalkit.audio.io import write_audio
+from evalkit.enhancers.enhancer import Enhancer
+from evalkit.logs import recording_log
 from evalkit.mixing.conditions import Condition
 from evalkit.results.records import IDENTITY, Clip, EnhancerInfo, Example
+from evalkit.results.results import Results
+from evalkit.results.store import inside
 from evalkit.samples import Samples
 from evalkit.storage.digests import digest
-from evalkit.sweep.cells import Finished
+from evalkit.sweep.audio import TaskAudio
 from evalkit.sweep.grid import MixedSet
+from evalkit.sweep.holding import Holding
+from evalkit.sweep.picks import Pick, pick_examples
+from evalkit.sweep.plan import Plan
+from evalkit.sweep.storing import Site
+from kaldi_bridge.progress import reporting
 
-_TELLING_SNR_DB = 10
-_READABLE_WORDS = range(4, 21)
+log = logging.getLogger(__name__)
+
 _HIGHEST_PEAK = 0.999
-_CLEAN_FIRST, _MIXTURE_NEXT = -2, -1
+
+type _Version = tuple[str, str] | str
+"""An enhancer's name and noise estimate, or one of the two below."""
+_CLEAN, _MIXTURE = "clean", "mixture"
+type _Clips = dict[tuple[str, Condition, str, _Version], bytes]
+"""FLAC files, by test set, condition, utterance and version."""
 
 
-def choose_examples(grid: Sequence[MixedSet], count: int) -> dict[str, frozenset[str]]:
-    """Utterance ids by `MixedSet.name`, chosen before any result is known so as to flatter no enhancer."""
-    nearest = min(map(_distance, grid))
-    chosen: dict[str, frozenset[str]] = defaultdict(frozenset)
-    for mixed in itertools.islice(
-        itertools.cycle(each for each in grid if _distance(each) == nearest), count
+@dataclass(frozen=True)
+class _Task:
+    speech: MixedSet
+    enhancers: Sequence[tuple[Enhancer, list[str]]]
+    """Each with its utterances."""
+    holding: Holding
+
+
+def keep_examples(
+    results: Results, plans: Sequence[Plan], site: Site, earlier: Path | None = None
+) -> list[Example]:
+    """Write their clips in the run's folder. Those that it lists already are taken from `earlier`.
+
+    The others are made with the enhancers of the prepared `plans`, or left out.
+    """
+    picks = {
+        pick: [info for info in map(results.systems.__getitem__, systems) if info.kind != IDENTITY]
+        for pick, systems in pick_examples(results, results.run.examples_wanted).items()
+    }
+    clips = _stored(results.run.examples, earlier) if earlier else {}
+    tasks = list(_tasks(picks, clips, plans, site.holding))
+    for task, made in reporting(
+        "Keeping examples", site.workers.results(_make, zip(tasks, tasks, strict=True)), len(tasks)
     ):
-        if free := [each for each in mixed.utterances if not any(each.id in ids for ids in chosen.values())]:
-            pick = min(
-                free, key=lambda each: (len(each.text.split()) not in _READABLE_WORDS, digest(each.id))
+        if isinstance(made, Exception):
+            log.warning("%s: its examples have no audio. %s", task.speech.name, made)
+        else:
+            clips = made | clips
+    examples = []
+    for pick, infos in picks.items():
+        condition, own = pick.condition, []
+        clean = Condition(channel=condition.channel, premixed=condition.premixed)
+        versions: dict[_Version, tuple[Condition, EnhancerInfo | None]] = {
+            _CLEAN: (clean, None),
+            _MIXTURE: (condition, None),
+        }
+        for version, (where, info) in (
+            versions | {_version(info): (condition, info) for info in infos}
+        ).items():
+            if content := clips.get((*pick[:3], version)):
+                own.append(Clip(where, info, f"examples/{digest(content)}.flac"))
+                (results.out / "examples").mkdir(exist_ok=True)
+                (results.out / own[-1].audio).write_bytes(content)
+        if own:
+            examples.append(Example(pick.test_set, pick.utterance, own, pick.is_sample))
+    return examples
+
+
+def _version(info: EnhancerInfo) -> _Version:
+    return info.name, info.noise_estimate
+
+
+def _stored(examples: Sequence[Example], folder: Path) -> _Clips:
+    clips: _Clips = {}
+    for each in examples:
+        for clip in each.clips:
+            plain = _MIXTURE if clip.condition == each.condition else _CLEAN
+            key = (
+                each.test_set,
+                each.condition,
+                each.utterance,
+                _version(clip.enhancer) if clip.enhancer else plain,
             )
-            chosen[mixed.name] |= {pick.id}
-    return dict(chosen)
+            with contextlib.suppress(FileNotFoundError):
+                clips[key] = inside(folder, clip.audio).read_bytes()
+    return clips
 
 
-def _distance(mixed: MixedSet) -> tuple[bool, float]:
-    snr = mixed.condition.snr_db
-    return not mixed.condition.noisy, math.inf if snr is None else abs(snr - _TELLING_SNR_DB)
+def _tasks(
+    picks: Mapping[Pick, list[EnhancerInfo]], clips: _Clips, plans: Sequence[Plan], holding: Holding
+) -> Iterator[_Task]:
+    """One for each place and fold."""
+    lacking: dict[tuple[str, Condition], dict[_Version, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for pick, infos in picks.items():
+        for version in (_MIXTURE, *map(_version, infos)):
+            if (*pick[:3], version) not in clips:
+                lacking[pick[:2]][version].append(pick.utterance)
+    for speech in plans[0].grid if plans else ():
+        wanted = lacking[speech.test_set, speech.condition]
+        ids = {*itertools.chain(*wanted.values())}
+        for folds in zip(*(plan.folds for plan in plans), strict=True) if ids else ():
+            spoken = {
+                each.id: each for each in speech.utterances if each.id in ids and folds[0].tests(each.speaker)
+            }
+            enhancers = {
+                _version(each.info): each for fold in folds for each in fold.enhancers if each.gives_audio
+            }
+            jobs = [
+                (each, [id for id in wanted.get(key, ()) if id in spoken]) for key, each in enhancers.items()
+            ]
+            if spoken:
+                yield _Task(speech.only(list(spoken.values())), [job for job in jobs if job[1]], holding)
 
 
-class Examples:
-    """Writes the clips of finished cells below `folder`."""
+def _make(task: _Task) -> _Clips:
+    speech, found = task.speech, dict[tuple[str, _Version], Samples]()
+    with (
+        tempfile.TemporaryDirectory() as waiting,
+        contextlib.closing(TaskAudio(speech, Path(waiting))) as audio,
+        threadpool_limits(1),
+        recording_log(),  # The cells have said it all.
+    ):
+        for id, mixture in audio.mixtures.items():
+            found[id, _MIXTURE] = mixture.samples
+            if mixture.reference is not None and speech.condition.noisy:
+                found[id, _CLEAN] = mixture.reference
+        for enhancer, ids in sorted(task.enhancers, key=lambda job: job[0].twin or 0):
+            outputs = audio.outputs(enhancer)
+            for id in ids:
+                held = task.holding.held(speech.name, enhancer, id)
+                found[id, _version(enhancer.info)] = outputs[id].samples if held is None else held
+    return {
+        (speech.test_set, speech.condition, *key): _flac(samples, speech.mixer.rate)
+        for key, samples in found.items()
+    }
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._clips: dict[tuple[str, str], dict[int, Clip]] = defaultdict(dict)
 
-    def add(self, finished: Finished) -> None:
-        number, speech, enhancer, rows, _ = finished
-        condition, rate = speech.condition, speech.mixer.rate
-        for id, (mixture, enhanced) in ((id, row.audio) for id, row in rows.items() if row.audio):
-            clips = self._clips[speech.test_set, id]
-            if mixture.reference is not None and condition.noisy:
-                clean = Condition(channel=condition.channel, premixed=condition.premixed)
-                clips[_CLEAN_FIRST] = self._clip(clean, None, mixture.reference, rate)
-            clips[_MIXTURE_NEXT] = self._clip(condition, None, mixture.samples, rate)
-            if enhancer.gives_audio and enhancer.info.kind != IDENTITY:
-                clips[number] = self._clip(condition, enhancer.info, enhanced, rate)
-
-    def stored(self) -> list[Example]:
-        return [
-            Example(*key, [clips[order] for order in sorted(clips)])
-            for key, clips in sorted(self._clips.items())
-        ]
-
-    def _clip(self, condition: Condition, enhancer: EnhancerInfo | None, samples: Samples, rate: int) -> Clip:
-        name = f"examples/{digest(samples)}.flac"
-        if not (self._folder / name).exists():
-            # An enhancer's gain may exceed 1.
-            scale = _HIGHEST_PEAK / max(_HIGHEST_PEAK, float(np.abs(samples).max(initial=0)))
-            write_audio(self._folder / name, samples * scale, rate)
-        return Clip(condition, enhancer, name)
+def _flac(samples: Samples, rate: int) -> bytes:
+    # An enhancer's gain may exceed 1.
+    scale, file = _HIGHEST_PEAK / max(_HIGHEST_PEAK, float(np.abs(samples).max(initial=0))), io.BytesIO()
+    soundfile.write(file, samples.astype(np.float32) * scale, rate, "PCM_16", format="FLAC")
+    return file.getvalue()

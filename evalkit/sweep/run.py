@@ -15,13 +15,13 @@ from evalkit.logs import logging_to, recording_log
 from evalkit.progress import Progress, silent
 from evalkit.results.folder import RESULTS, new_folder, publishing_run
 from evalkit.results.records import Run
-from evalkit.results.store import write_run
+from evalkit.results.store import read_run, write_run
 from evalkit.storage.files import write_text
 from evalkit.storage.output import writing_to
 from evalkit.storage.stored_work import NotStoredError
 from evalkit.sweep.cells import finish_cells
 from evalkit.sweep.plan import Plan, early_workers, plan_run, session, start_workers
-from evalkit.sweep.storing import store_plan
+from evalkit.sweep.storing import Site, store_plan, working
 from evalkit.sweep.systems import prepare_if_stored
 
 if TYPE_CHECKING:
@@ -40,7 +40,25 @@ def run_sweep(config: Config, progress: Progress = silent) -> RunResults:
         with recording_log() as said:
             plan = with_choices(plan_run(config), early, progress)
         out = config.out or new_folder(Path.cwd() / "runs", plan.corpus.name)
-        return publish(plan.config, out, said, early, lambda stage: store_plan(plan, stage, early, progress))
+
+        def store(stage: Path) -> RunResults:
+            with working(plan, early) as site:
+                return with_examples(stage, store_plan(plan, stage, site, progress), [plan], site)
+
+        return publish(plan.config, out, said, early, store)
+
+
+def with_examples(
+    stage: Path, run: Run, plans: Sequence[Plan], site: Site, earlier: Path | None = None
+) -> RunResults:
+    """Complete a run whose cells are in `stage`."""
+    from evalkit.report.results import load_results
+    from evalkit.sweep.examples import keep_examples
+
+    write_run(stage, run)
+    results = load_results([stage])
+    write_run(stage, dataclasses.replace(run, examples=keep_examples(results, plans, site, earlier)))
+    return dataclasses.replace(results, runs={stage: read_run(stage)})
 
 
 def with_choices(plan: Plan, early: Workers | None, progress: Progress) -> Plan:
@@ -54,7 +72,8 @@ def with_choices(plan: Plan, early: Workers | None, progress: Progress) -> Plan:
         return with_best_values(plan, load_results([Path(config.choose).expanduser()]))
     with tempfile.TemporaryDirectory() as folder:
         trial = plan_run(development_config(plan), lambda rows: [each for each in rows if each.info.varied])
-        write_run(Path(folder), store_plan(trial, Path(folder), early, progress))
+        with working(trial, early) as site:
+            write_run(Path(folder), store_plan(trial, Path(folder), site, progress))
         return with_best_values(plan, load_results([Path(folder)]))
 
 
@@ -63,25 +82,24 @@ def publish(
     out: Path,
     said: Sequence[tuple[int, str]],
     early: Workers | None,
-    store: Callable[[Path], Run],
+    store: Callable[[Path], RunResults],
     earlier: Run | None = None,
 ) -> RunResults:
     """`store` writes a run in a folder. That and its report reach `out` together.
 
     `said` was logged beforehand. If it adds to an `earlier` run, only newly failed cells keep it from `out`.
     """
-    from evalkit.report.results import load_results
     from evalkit.report.write import stage_report
 
     with writing_to(out, RESULTS) as folder, logging_to(out / "log.txt", said):
-        run = store(folder.stage)
+        results = store(folder.stage)
+        run = results.run
         write_text(folder.stage / "config.yaml", config_text(config))
-        write_run(folder.stage, run)
         failures = [
             each for each in run.failures if not earlier or not (each.measure or each in earlier.failures)
         ]
         with publishing_run(folder, dataclasses.replace(run, failures=failures)) as target:
-            results = load_results([target.stage])
+            results = dataclasses.replace(results, runs={target.stage: run})
             drawing = early.map if early and early.count > 1 else map
             stage_report(results, target, config.cache, config.report, drawing)
         if target.path != out:

@@ -4,8 +4,10 @@ import contextlib
 import dataclasses
 import logging
 import platform
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit import __version__
 from evalkit.corpora.rates import WIDEBAND
@@ -16,9 +18,10 @@ from evalkit.progress import Progress
 from evalkit.results.records import Failure, Run
 from evalkit.results.store import write_cell
 from evalkit.storage.digests import digest
+from evalkit.storage.held_folders import held_folder
 from evalkit.sweep.cells import assemble_cell, faults_of, finish_cells, hypotheses_of
 from evalkit.sweep.ctm import file_stem, write_ctm
-from evalkit.sweep.examples import Examples, choose_examples
+from evalkit.sweep.holding import MOST_BYTES, Holding
 from evalkit.sweep.plan import Plan, start_workers
 from evalkit.sweep.systems import prepare_folds, recognizer_infos
 
@@ -29,19 +32,34 @@ _MEASURING = {"pesq": "pesq", "dnsmos": "speechmos"}
 """By extra: the library that decides its values."""
 
 
-def store_plan(plan: Plan, out: Path, early: Workers | None, progress: Progress) -> Run:
+class Site(NamedTuple):
+    """Where a run's work is done."""
+
+    workers: Workers
+    holding: Holding
+
+
+@contextlib.contextmanager
+def working(plan: Plan, early: Workers | None) -> Iterator[Site]:
+    with (
+        held_folder(plan.config.cache_folder) as folder,
+        contextlib.nullcontext(early) if early else start_workers(plan.folds, plan.grid) as workers,
+    ):
+        yield Site(workers, Holding(folder))
+
+
+def store_plan(plan: Plan, out: Path, site: Site, progress: Progress) -> Run:
     """Train what is lacking first. A cell that fails is recorded as such, and the others go on."""
-    with contextlib.nullcontext(early) if early else start_workers(plan.folds, plan.grid) as workers:
-        prepare_folds(plan.folds, workers.mapper)
-        return _store_cells(plan, workers, out, progress)
-
-
-def _store_cells(plan: Plan, workers: Workers, out: Path, progress: Progress) -> Run:
+    prepare_folds(plan.folds, site.workers.mapper)
+    outputs = sum(len(each.utterances) for each in plan.grid) * sum(
+        each.waveform.is_opaque for each in plan.enhancers
+    )
+    holding = Holding(site.holding.folder, MOST_BYTES / outputs) if outputs and plan.config.examples else None
     files: dict[int, str] = {}
     failures: dict[int, list[Failure]] = {}
-    examples, decoded = Examples(out), 0
+    decoded = 0
     test_sets = {each.name: each for each in plan.corpus.test_sets}
-    for finished in finish_cells(plan, workers, progress, choose_examples(plan.grid, plan.config.examples)):
+    for finished in finish_cells(plan, site.workers, progress, holding):
         number, speech, enhancer, rows, error = finished
         where = speech.test_set, speech.condition, enhancer.info
         try:
@@ -55,7 +73,6 @@ def _store_cells(plan: Plan, workers: Workers, out: Path, progress: Progress) ->
         for each in failures[number]:
             log.warning("%s, %s: %s", speech.name, enhancer.info.name, each.message)
         decoded += any(row.decoded for row in rows.values())
-        examples.add(finished)
         for recognizer in cell.recognitions if plan.config.ctm else ():
             hypotheses = hypotheses_of(rows, recognizer)
             if any(each.times is not None for each in hypotheses.values()):
@@ -67,7 +84,6 @@ def _store_cells(plan: Plan, workers: Workers, out: Path, progress: Progress) ->
         _describe(plan),
         cells=[files[number] for number in sorted(files)],
         failures=[each for number in sorted(failures) for each in failures[number]],
-        examples=examples.stored(),
     )
 
 
@@ -110,4 +126,5 @@ def _describe(plan: Plan) -> Run:
         noise_bands={noise.name: noise.band_hz for noise in plan.noises if noise.band_hz},
         versions=versions | {name: version(name) for name in libraries},
         inputs=inputs,
+        examples_wanted=config.examples,
     )

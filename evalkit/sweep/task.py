@@ -8,11 +8,10 @@ from evalkit.enhancers.enhancer import Enhancer
 from evalkit.measures.protocol import Measure, Statistics
 from evalkit.measures.states import StateSums, Stay
 from evalkit.measures.transcript import Transcript
-from evalkit.mixing.mixture import Mixture
 from evalkit.recognizers.protocol import Recognizer
-from evalkit.samples import Samples
 from evalkit.storage.stored_work import StoredWork
 from evalkit.sweep.grid import MixedSet
+from evalkit.sweep.holding import Holding
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,7 @@ class Task:
     measures: Sequence[Measure]
     alignments: Mapping[str, Sequence[Stay]]
     """Of the clean speech, by utterance, if state statistics are wanted."""
-    timed: bool
-    examples: frozenset[str]
-    """The utterances whose audio is wanted back."""
+    holding: Holding | None
     store: StoredWork
     units: Mapping[str, str]
     """By utterance id: the group whose results are stored together."""
@@ -45,6 +42,7 @@ class Row:
     reference: str | None
     output: str
     length_adjusted: bool
+    seconds: float
     statistics: dict[str, Statistics] = field(default_factory=dict)
     """By measure, less those that lack the clean reference which they need."""
     faults: dict[str, str] = field(default_factory=dict)
@@ -54,8 +52,6 @@ class Row:
     """By recogniser, unless that gave nothing."""
     decoded: bool = False
     """Whether the cache lacked a hypothesis."""
-    audio: tuple[Mixture, Samples] | None = None
-    """For an example: the enhancer's input and output."""
 
 
 class Part(NamedTuple):

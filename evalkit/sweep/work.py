@@ -20,6 +20,7 @@ from evalkit.execution.pool import portable
 from evalkit.logs import recording_log
 from evalkit.measures.protocol import Signals
 from evalkit.measures.states import state_sums
+from evalkit.measures.symptoms import SYMPTOMS
 from evalkit.measures.transcript import Transcript
 from evalkit.mixing.mixture import Mixture
 from evalkit.recognizers.protocol import Speech
@@ -31,8 +32,6 @@ from evalkit.sweep.audio import TaskAudio
 from evalkit.sweep.measuring import measure_unit
 from evalkit.sweep.task import Part, Row, Task
 
-_LONGEST_EXAMPLE_SECONDS = 120
-"""A longer one would not fit the page."""
 _FEATURE_CODE = ("evalkit.features", "evalkit.kernels", "evalkit.samples")
 
 
@@ -82,7 +81,7 @@ def stored_part(task: Task, enhancer: Enhancer) -> Part | None:
 class _Digests(NamedTuple):
     """Of one unit. With them, its stored results are found."""
 
-    rows: dict[str, tuple[str, bool, str | None, str, bool]]
+    rows: dict[str, tuple[str, bool, str | None, str, bool, float]]
     """The first fields of each `Row`."""
     sound: str
     """Of the enhanced audio, and of who speaks it."""
@@ -119,6 +118,9 @@ class _Work:
         # A model's file may have been replaced since it was stamped.
         if not store.read_only and self.enhancer.stamp and self.enhancer.fingerprint == self.enhancer.stamp:
             store.fill(self.memo_keys, lambda units: {unit: digests[unit] for unit in units})
+        if self.task.holding:
+            scored = [each.id for each in self.task.speech.utterances]
+            self.task.holding.hold(self.task.speech.name, self.enhancer, self.outputs, scored)
         return Part(self._rows(digests, store))
 
     def stored(self) -> Part:
@@ -145,9 +147,6 @@ class _Work:
         for each in digests.values() if self.enhancer.gives_audio else ():
             self._measure(each, rows, store)
         self._recognize(digests, rows, store)
-        for id in rows.keys() & self.task.examples:
-            if len(self.outputs[id].samples) <= _LONGEST_EXAMPLE_SECONDS * self.rate:
-                rows[id].audio = self.mixtures[id], self.outputs[id].samples
         return rows
 
     def _digests(self, unit: str) -> _Digests:
@@ -156,9 +155,9 @@ class _Work:
             parts = None if mixture.reference is None else digest(mixture.reference, mixture.noise)
             return digest(mixture.samples), mixture.scale != 1, parts
 
-        def output(each: Utterance) -> tuple[str, bool]:
+        def output(each: Utterance) -> tuple[str, bool, float]:
             samples, length_adjusted = self.outputs[each.id]
-            return digest(each.id, each.speaker, samples), length_adjusted
+            return digest(each.id, each.speaker, samples), length_adjusted, round(len(samples) / self.rate, 2)
 
         scored, context = self.scored[unit], self.context.get(unit, [])
         with recording_log() as messages:
@@ -171,15 +170,24 @@ class _Work:
     def _measure(self, digests: _Digests, rows: Mapping[str, Row], store: StoredWork) -> None:
         def signals_of(id: str) -> Signals:
             mixture = self.mixtures[id]
-            return Signals(self.outputs[id].samples, mixture.reference, mixture.noise, self.rate, id)
+            return Signals(
+                self.outputs[id].samples, mixture.reference, mixture.noise, self.rate, id, mixture.samples
+            )
 
         for id in digests.rows.keys() & self.task.alignments.keys() if digests.references else ():
             if (each := signals_of(id).at(min(self.rate, WIDEBAND))).has_reference:
                 rows[id].state_sums = state_sums(
                     self.task.alignments[id], each.output, each.reference, each.rate
                 )
-        measures = [each for each in self.task.measures if digests.references or not each.needs_reference]
-        inputs = digest(code_digest("evalkit.measures", *_FEATURE_CODE), digests.sound, digests.references)
+        measures = [
+            each for each in (*self.task.measures, SYMPTOMS) if digests.references or not each.needs_reference
+        ]
+        inputs = digest(
+            code_digest("evalkit.measures", *_FEATURE_CODE),
+            digests.sound,
+            digests.references,
+            [each[0] for each in digests.rows.values()],
+        )
         measure_unit(measures, {id: rows[id] for id in digests.rows}, signals_of, store, inputs)
 
     def _recognize(self, digests: Mapping[str, _Digests], rows: Mapping[str, Row], store: StoredWork) -> None:
@@ -208,7 +216,7 @@ class _Work:
                 speech_of(*units), feature_enhancer=self.enhancer.recognizers[name][0]
             )
             found: dict[str, dict[str, Any]] = {unit: {} for unit in units}
-            for id, transcript in task.recognizers[name].recognize(speech, task.timed).items():
+            for id, transcript in task.recognizers[name].recognize(speech, timed=True).items():
                 found[task.units[id]][id] = transcript.words, transcript.times
             for id in speech.samples:
                 rows[id].decoded = True
@@ -217,7 +225,7 @@ class _Work:
         code = code_digest("evalkit.recognizers", "kaldi_bridge", *_FEATURE_CODE)
         for name, (_, feature_map) in self.enhancer.recognizers.items():
             recognizer = task.recognizers[name]
-            setting = digest(code, recognizer.info.fingerprint, feature_map, task.timed)
+            setting = digest(code, recognizer.info.fingerprint, feature_map)
             keys = {
                 unit: digest(setting, each.sound, recognizer.adapts and each.context)
                 for unit, each in digests.items()

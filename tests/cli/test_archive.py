@@ -5,8 +5,16 @@ def test_an_archive_has_the_numbers_but_no_words_audio_or_local_paths(run, comma
     result = run(enhancers=["noisy", "lsa"], recognizers=["gmm"], examples=1)
     assert command("archive", result.out, "published")[0] == 0
     assert command("report", "published", "--out", "again")[0] == 0
-    for name in ("wer.csv", "distortion.csv", "comparisons.csv"):
+    for name in (
+        "wer.csv",
+        "distortion.csv",
+        "comparisons.csv",
+        "why_errors.csv",
+        "why_speakers.csv",
+        "why_causes.csv",
+    ):
         assert (tmp_path / "again" / name).read_text() == (result.out / name).read_text()
+    assert "An archive keeps no words" in (tmp_path / "again/report.html").read_text()
     assert command("report", "published", result.out, "--out", "joined")[0] == 0
     assert (tmp_path / "joined/wer.csv").read_text() == (result.out / "wer.csv").read_text()
     files = [path for path in (tmp_path / "published").rglob("*") if path.is_file()]

@@ -49,18 +49,19 @@ def hub5(tmp_path):
 def test_plain_rules_leave_out_tags_and_count_what_is_missing():
     utterances = [utterance("u1", "YES [noise] NO"), utterance("u2", "GO"), utterance("u3")]
     scorer = scorer_for(TestSet("test", utterances), ScoringSettings())
-    assert (scorer.name, scorer.needs_times) == ("plain WER, no_punctuation v2", False)
-    counts = scorer.score(utterances, untimed({"u1": "yes <unk> no", "u3": "oh"}))
+    assert scorer.name == "plain WER, no_punctuation v2"
+    counts, _ = scorer.score(utterances, untimed({"u1": "yes <unk> no", "u3": "oh"}))
     assert counts == [ErrorCounts(2), ErrorCounts(1, 0, 1, 0), ErrorCounts(0, 0, 0, 1)]
 
 
 def test_hub5_rules_give_the_same_counts_for_any_subset(hub5):
     scorer = pickle.loads(pickle.dumps(scorer_for(hub5, ScoringSettings())))
-    assert scorer.needs_times
-    assert scorer.score(hub5.utterances, untimed(HEARD)) == EXPECTED
-    assert scorer.score(hub5.utterances[::-1], untimed(HEARD)) == EXPECTED[::-1]
+    assert scorer.score(hub5.utterances, untimed(HEARD)).counts == EXPECTED
+    assert scorer.score(hub5.utterances[::-1], untimed(HEARD)).counts == EXPECTED[::-1]
     for one, expected in zip(hub5.utterances, EXPECTED, strict=True):
-        assert scorer.score([one], untimed({id: HEARD[id] for id in HEARD if id == one.id})) == [expected]
+        assert scorer.score([one], untimed({id: HEARD[id] for id in HEARD if id == one.id})).counts == [
+            expected
+        ]
 
 
 def test_timed_words_go_to_segments_by_midpoint(hub5):
@@ -68,14 +69,14 @@ def test_timed_words_go_to_segments_by_midpoint(hub5):
         "u1": Transcript(("it's", "u._c._l._a.", "ignored"), ((0.2, 0.4), (0.6, 1.0), (2.1, 0.1))),
         "u3": Transcript(("red", "car"), ((0.2, 0.3), (0.5, 0.3))),
     }
-    counts = scorer_for(hub5, ScoringSettings()).score(hub5.utterances[:3], heard)
+    counts, _ = scorer_for(hub5, ScoringSettings()).score(hub5.utterances[:3], heard)
     assert counts == [ErrorCounts(7), ErrorCounts(1, 0, 1, 0), ErrorCounts(2)]
 
 
 def test_punctuated_hypotheses_meet_the_glm(hub5):
     scorer = scorer_for(hub5, ScoringSettings(normalization="no_punctuation"))
     heard = untimed({"u1": "Um, it’s U.C.L.A.", "u2": "Uh-huh.", "u3": '(Red) - "car"...'})
-    assert [counts.errors for counts in scorer.score(hub5.utterances[:3], heard)] == [0, 0, 0]
+    assert [counts.errors for counts in scorer.score(hub5.utterances[:3], heard).counts] == [0, 0, 0]
 
 
 @pytest.mark.parametrize(

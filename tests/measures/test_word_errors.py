@@ -1,6 +1,7 @@
 import math
 import re
 import subprocess
+from unittest import mock
 
 import jiwer
 import numpy as np
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 
 import evalkit
 from evalkit.errors import EvalkitError
+from evalkit.measures import aligning
+from evalkit.measures.sclite import Alignment
 from evalkit.measures.word_errors import MOST_TOKENS, ErrorCounts, align, count_errors, tokenize
 from evalkit.storage.cache import programs_folder
 from kaldi_bridge import find_kaldi
@@ -49,17 +52,15 @@ def test_split_agrees_with_kaldi(tmp_path):
     assert evalkit.score(texts["ref"], texts["hyp"]) == ErrorCounts(words, subs, dels, ins)
 
 
-@given(sentences, sentences)
-def test_alignment_agrees_with_the_counts(reference, hypothesis):
-    pairs = align(reference, hypothesis)
-    assert [said for said, _ in pairs if said] == reference
-    assert [heard for _, heard in pairs if heard] == hypothesis
-    assert count_errors(reference, hypothesis) == ErrorCounts(
-        len(reference),
-        sum(None not in pair and pair[0] != pair[1] for pair in pairs),
-        sum(heard is None for _, heard in pairs),
-        sum(said is None for said, _ in pairs),
-    )
+@given(st.lists(st.tuples(sentences, sentences), max_size=12), st.sampled_from([1, 200, 2**21]))
+def test_alignments_agree_with_the_counts_in_any_batches(texts, cells):
+    with mock.patch.object(aligning, "_CELLS_AT_ONCE", cells):
+        alignments = align(texts)
+    for (reference, hypothesis), steps in zip(texts, alignments, strict=True):
+        assert [said for _, said, _ in steps if said] == reference
+        assert [heard for _, _, heard in steps if heard] == hypothesis
+        assert all((kind == "C") == (said == heard) for kind, said, heard in steps)
+        assert Alignment(steps).counts == count_errors(reference, hypothesis)
 
 
 def test_a_missing_hypothesis_is_deletions_and_is_reported(caplog):

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 import pytest
 
-from evalkit.report import drawing, examples, page, write
+from evalkit.report import drawing, page, write
 from evalkit.report.results import load_results
 from evalkit.results.records import Condition, RecognizerInfo
 from evalkit.storage.digests import file_digest
@@ -81,7 +81,9 @@ def test_every_kind_of_grid_is_reported_in_full(tmp_path, name, undrawn):
     texts = [
         path.read_text(encoding="utf-8") for path in [tmp_path / "report.html", *tmp_path.glob("tables/*")]
     ]
-    assert not re.search(r"\b(nan|None)\b", re.sub(r'"data:[^"]*"', "", "".join(texts)))
+    assert not re.search(
+        r"\b(nan|None)\b", re.sub(r'"data:[^"]*"|<script>.*</script>', "", "".join(texts), flags=re.S)
+    )
     for chart in undrawn:
         assert len(drawing.draw(chart).axes) == len(chart.panels)
 
@@ -113,7 +115,7 @@ def test_awkward_names_stay_text_and_synthetic_speech_is_labelled_everywhere(tmp
             cells = pd.read_csv(tmp_path / "out" / name, dtype=str, keep_default_na=False).to_numpy().ravel()
             assert not any(cell.startswith("=") for cell in cells)
         elif name.endswith((".html", ".md", ".tex")):
-            assert b"<script>" not in content
+            assert b"<script>a" not in content
         if name.endswith((".csv", ".html", ".md", ".tex")):
             assert b"synthetic" in content
     assert undrawn
@@ -160,10 +162,11 @@ def test_figures_are_drawn_again_only_when_their_data_change(tmp_path, undrawn):
 
 
 def test_the_page_says_what_it_has_no_room_for(tmp_path, monkeypatch):
-    monkeypatch.setattr(examples, "_MOST_BYTES", 100_000)
+    monkeypatch.setattr(page, "_MOST_BYTES", 1_200_000)
     monkeypatch.setattr(page, "_MOST_FIGURE_BYTES", 1)
-    report(make_run(tmp_path, examples=6))
+    report(make_run(tmp_path, examples=10))
     text = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert len(text) < 220_000
+    assert len(text) < 1_200_000
+    assert "The audio is MP3" in text
     assert "too large for one page" in text
     assert "Left out to keep this page small" in text

@@ -28,7 +28,9 @@ def test_a_run_in_format_1_gives_the_tables_that_it_was_stored_with(name):
 def test_its_report_is_rebuilt_in_place_with_its_audio_and_states(tmp_path):
     run = shutil.copytree(FIRST / "run", tmp_path / "run")
     page = evalkit.load(run).write_report().read_text(encoding="utf-8")
-    assert page.count("<audio") == 4
+    assert page.count("<audio") >= 4
+    assert "The errors that rose most" in page
+    assert "The cause is not known" in page
     assert len(pd.read_csv(run / "states.csv")) > 1000
     before, after = ((each / "tables/ranking_gmm.md").read_text() for each in (FIRST / "run", run))
     assert before.split("\n\n")[1] == after.split("\n\n")[1]

@@ -1,5 +1,8 @@
 """Miniatures of the licensed corpora go from their raw layout, through training, to a table."""
 
+from dataclasses import astuple
+
+from evalkit.measures.sclite import Alignment
 from evalkit.results.store import read_run
 from tests.corpora.miniatures import write_aurora2, write_switchboard
 from tests.sweep_fixtures import TINY
@@ -12,9 +15,20 @@ def test_switchboard_trains_and_hub5_is_scored_by_nists_rules(run, tmp_path):
         models={"name": "digits", **TINY},
         limit=None,
         snrs=["clean", 0],
+        enhancers=["noisy", "lsa"],
         recognizers=["gmm"],
     )
-    wer = result.wer.set_index(["noise", "test_set"]).wer
+    explained = result.explain("lsa")
+    assert explained.unaligned == 0
+    assert len(explained.examples)
+    for row in explained.examples.itertuples():
+        assert astuple(Alignment(row.alignment).counts) == (
+            row.words,
+            row.substitutions,
+            row.deletions,
+            row.insertions,
+        )
+    wer = result.wer.query("enhancer == 'noisy'").set_index(["noise", "test_set"]).wer
     assert list(wer["clean"].index) == ["SWBD", "CALLHM"]
     assert wer["clean"].mean() < 25 < wer["white"].mean()
     assert result.wer.scoring.str.contains("Hub5").all()

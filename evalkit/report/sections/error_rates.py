@@ -9,9 +9,9 @@ from evalkit.measures.significance import ALPHA
 from evalkit.report import wording
 from evalkit.report.layout import by_level, in_blocks, with_average
 from evalkit.report.sections import Item
-from evalkit.report.sections.ranking import ARROWS
 from evalkit.report.selection import Selection, decoded
 from evalkit.report.table import Table
+from evalkit.report.wording import ARROWS
 from evalkit.results.pooling import noisy_or_all, records
 from evalkit.results.results import Results
 

@@ -11,12 +11,10 @@ from evalkit.report.charts import Chart, Panel, Series, style_of
 from evalkit.report.sections import Item
 from evalkit.report.selection import ranked
 from evalkit.report.table import Table, best_rows
-from evalkit.report.wording import count, mark_notes, number, p_value, span
-from evalkit.results.comparisons import BASELINE, BETTER, UNTESTED, WORSE, Ranking
+from evalkit.report.wording import ARROWS, count, mark_notes, number, p_value, span
+from evalkit.results.comparisons import BASELINE, UNTESTED, Ranking
 from evalkit.results.pooling import records
 from evalkit.results.results import Results
-
-ARROWS = {BETTER: wording.BETTER, WORSE: wording.WORSE}
 
 
 def build(results: Results) -> Iterator[Item]:

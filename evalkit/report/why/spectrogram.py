@@ -10,7 +10,8 @@ from evalkit.samples import Samples
 
 RANGE_DB = 60
 _WINDOW_SECONDS = 0.025
-_WIDTH, _HEIGHT = 480, 128
+USUAL_BYTES = 16_000
+_WIDTH, _HEIGHT = 560, 96
 # Lightness rises all the way, so it reads in grey and without colour vision.
 _PALETTE = np.array([(6, 4, 24), (68, 20, 112), (168, 48, 118), (245, 122, 88), (253, 246, 190)])
 _COLOURS = np.column_stack(
@@ -23,7 +24,7 @@ def levels(samples: Samples, rate: int) -> NDArray[np.floating]:
     size = round(_WINDOW_SECONDS * rate)
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, (size // 2, size)), size)
     frames = frames[np.linspace(0, len(samples), _WIDTH).astype(int)]
-    length = 1 << size.bit_length()
+    length = 1 << (size - 1).bit_length()
     return 20 * np.log10(
         np.abs(np.fft.rfft(frames * np.hanning(size).astype(np.float32), length)).T[::-1] + 1e-9
     )
