@@ -130,9 +130,8 @@ def _time_report(label: str, folder: Path, out: str) -> None:
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
         tab.goto(page.as_uri())
-        print(
-            f"  It opens in {tab.evaluate('performance.getEntriesByType(`navigation`)[0].loadEventEnd'):.0f} ms."
-        )
+        opened = tab.evaluate("performance.getEntriesByType('navigation')[0].loadEventEnd")
+        print(f"  It opens in {opened:.0f} ms.")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 _MOST_LISTED = 20
 
+MOST_TO_MEND = 100
+"""Files that a message names, where the user must mend each."""
+
 
 class EvalkitError(Exception):
     """Bad input or a failed step. The message names the cause and is shown without a traceback."""

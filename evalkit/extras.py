@@ -8,7 +8,7 @@ EXTRAS = {
     "hf": ("ctranslate2", "faster_whisper", "torch", "transformers"),
     "pesq": ("pesq",),
     "dnsmos": ("onnx", "onnxruntime", "speechmos"),
-    "rivals": ("onnxruntime", "pyrnnoise"),
+    "rivals": ("onnx", "pyrnnoise"),
     "cluster": ("cryptography", "dask_jobqueue", "distributed"),
 }
 """The modules that each one brings."""

@@ -19,6 +19,7 @@ PUBLIC = {
         "evalkit:add",
         "evalkit:load",
         "evalkit.report.results:RunResults",
+        "evalkit.results.why.explanation:Explanation",
         "evalkit:EvalkitError",
     ],
     "One signal": [
@@ -67,8 +68,14 @@ _SHOWN_OF = {
         "comparisons",
         "prediction",
         "state_statistics",
+        "summary",
+        "explain",
+        "explanations",
+        "changes",
     }
-    | {"run", "out"}
+    | {"run", "out"},
+    "Explanation": {"errors", "speakers", "lengths", "positions", "utterances", "examples"}
+    | {"words", "causes", "coefficients", "finding", "shares"},
 }
 """For a class whose other members serve evalkit itself."""
 _HEAD = """# Python reference
@@ -128,7 +135,11 @@ def _members(owner: type) -> Iterator[tuple[str, str]]:
             else:
                 continue
             is_public = not name.startswith("_") or name.startswith("__call__")
-            if text and is_public and name in _SHOWN_OF.get(base.__name__, {name}):
+            if (
+                text
+                and is_public
+                and (bare := name.partition("(")[0]) in _SHOWN_OF.get(base.__name__, {bare})
+            ):
                 yield name, text
 
 

@@ -14,7 +14,7 @@ from evalkit.audio.io import OverrunError
 from evalkit.audio.pipes import PipedSource
 from evalkit.audio.source import AudioSource
 from evalkit.corpora.records import Hub5References, ReadyMix, TestSet, Utterance
-from evalkit.errors import EvalkitError, abridge, refuse_problems
+from evalkit.errors import MOST_TO_MEND, EvalkitError, abridge, refuse_problems
 from kaldi_bridge.progress import reporting
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 KALDI_OVERSHOOT = 0.5
 """Seconds by which Kaldi lets a segment pass the end of its recording."""
 _MOST_OVERRUNNING_SHARE = 0.05
-_MOST_NAMED = 100
 
 
 @dataclass
@@ -70,7 +69,7 @@ def check_listings(
             problems += [f"'{key}': {cause}" for key, cause in checker.overrunning.items()]
         elif late := list(checker.overrunning):
             message = "%d training segments run past the end of their recording, and are left out: %s."
-            log.warning(message, len(late), abridge(late, _MOST_NAMED))
+            log.warning(message, len(late), abridge(late, MOST_TO_MEND))
         if not (listing.utterances or listing.ready_mixes or listing.problems):
             problems.append(f"There are no utterances in {listing.origin}.")
         if checker.cut:

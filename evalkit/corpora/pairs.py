@@ -22,12 +22,11 @@ from evalkit.corpora.pair_names import bare_name, condition_in, read_log, speake
 from evalkit.corpora.ready_mixes import Mixed, NoiseAndSnr, add_mixes
 from evalkit.corpora.records import Corpus, CorpusSettings, Utterance
 from evalkit.corpora.sidecars import read_sidecars
-from evalkit.errors import EvalkitError, abridge
+from evalkit.errors import MOST_TO_MEND, EvalkitError, abridge
 from evalkit.locations import existing
 
 log = logging.getLogger(__name__)
 
-_MOST_NAMED = 100
 _ROUNDING_SECONDS = 0.001
 _NOISY_FOLDER = re.compile(r"noisy(_testset.*)?")
 _CLEAN_FOLDER = re.compile(r"clean(?![a-z])", re.IGNORECASE)
@@ -133,7 +132,7 @@ def _partners(
     partners = Partners((each, each) for each in others)
     found = _without_borrowed({file: partners.of(place) for file, place in places.items()}, places, others)
     if lacking := [str(places[file]) for file, each in found.items() if not each]:
-        problems.append(f"Noisy files without {kind} ({len(lacking):,}): {abridge(lacking, _MOST_NAMED)}.")
+        problems.append(f"Noisy files without {kind} ({len(lacking):,}): {abridge(lacking, MOST_TO_MEND)}.")
     problems += [
         f"{places[file]} could have any of these as {kind}: {abridge([*map(str, each)])}. Keep one."
         for file, each in found.items()
@@ -171,7 +170,7 @@ def _clean_versions(places: Mapping[Path, PurePath], folder: Path, problems: lis
     found, unclaimed = _partners(places, others, "a clean version", problems)
     if unclaimed:
         problems.append(
-            f"Clean files without a noisy one ({len(unclaimed):,}): {abridge(unclaimed, _MOST_NAMED)}."
+            f"Clean files without a noisy one ({len(unclaimed):,}): {abridge(unclaimed, MOST_TO_MEND)}."
         )
     unequal = []
     for file, clean in found.items():
@@ -182,7 +181,7 @@ def _clean_versions(places: Mapping[Path, PurePath], folder: Path, problems: lis
         if abs(seconds[0] - seconds[1]) > _ROUNDING_SECONDS:
             unequal.append(f"{places[file]} ({seconds[0]:.3f} s; clean {seconds[1]:.3f} s)")
     if unequal:
-        problems.append(f"Pairs of unequal length ({len(unequal):,}): {abridge(unequal, _MOST_NAMED)}.")
+        problems.append(f"Pairs of unequal length ({len(unequal):,}): {abridge(unequal, MOST_TO_MEND)}.")
     return {file: folder / clean for file, clean in found.items()}
 
 
@@ -201,7 +200,7 @@ def _transcripts(
         problems.append(f"{source} has more columns than a name and its words. Use corpus=manifest.")
     texts = {PurePath(f"{bare_name(name)}.line"): text for name, text in listed.items()}
     found, unclaimed = _partners(places, [*files, *texts], "a transcript", problems)
-    if names := abridge([each.removesuffix(".line") for each in unclaimed], _MOST_NAMED):
+    if names := abridge([each.removesuffix(".line") for each in unclaimed], MOST_TO_MEND):
         message = f"Transcripts without audio ({len(unclaimed):,}): {names}."
         # The clean files show that no noisy one is missing, and VCTK's transcripts are more than any test's.
         if has_clean:
@@ -229,7 +228,7 @@ def _logged(
         found = {file: entries[id.casefold()] for file, id in ids.items() if id.casefold() in entries}
         if lacking := [id for file, id in ids.items() if file not in found]:
             problems.append(
-                f"Noisy files that {path} lacks ({len(lacking):,}): {abridge(lacking, _MOST_NAMED)}."
+                f"Noisy files that {path} lacks ({len(lacking):,}): {abridge(lacking, MOST_TO_MEND)}."
             )
         if given or found:
             listing.problems += problems

@@ -125,6 +125,8 @@ class Measure:
     needs_reference: bool = True
     extra: str = ""
     """The one that must be installed."""
+    in_narrowband: str = ""
+    """If it means nothing at 8 kHz: the measure to take there."""
     weight: Callable[[Sequence[float]], float] | None = None
     """If it is pooled: how much an utterance with these statistics counts in the value."""
 

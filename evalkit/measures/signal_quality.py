@@ -154,7 +154,13 @@ _MEASURES = (
     Measure("stoi", MeasureInfo("STOI", worst=0.0), _from("intelligibility", "stoi")),
     Measure("estoi", MeasureInfo("ESTOI", worst=-1.0), _from("intelligibility", "estoi")),
     Measure("pesq", _opinion("PESQ", _BOTH_BANDS, 1.0), _from("p862", "of_own_band"), extra="pesq"),
-    Measure("pesq_wb", _opinion("PESQ-WB", _WIDEBAND, 1.0), _from("p862", "wideband"), extra="pesq"),
+    Measure(
+        "pesq_wb",
+        _opinion("PESQ-WB", _WIDEBAND, 1.0),
+        _from("p862", "wideband"),
+        extra="pesq",
+        in_narrowband="pesq",
+    ),
     Measure("pesq_nb", _opinion("PESQ-NB", _BOTH_BANDS, 1.0), _from("p862", "narrowband"), extra="pesq"),
     *(
         Measure(

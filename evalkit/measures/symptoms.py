@@ -1,6 +1,6 @@
 """Split how far an output's log spectrum is from the clean speech's: speech removed, noise left, artifacts.
 
-Each part is a mean in dB over mel bands and frames, so the parts can be compared. See docs/report.md.
+Each part is a mean in dB over mel bands and frames, so the parts can be compared. See docs/why.md.
 """
 
 import functools

@@ -29,9 +29,11 @@ from evalkit.results.results import Results
 _MOST_BYTES, _MOST_FIGURE_BYTES = 14_500_000, 3_500_000
 _USUAL_TEXT_BYTES = 40_000
 """For a system's explanation, and as much again for its share of the other tables."""
+_MOST_VERSIONS_AT_ONCE = 100
+"""Of utterances. Each player and picture costs a browser some milliseconds."""
 _BASE64 = 4 / 3
 _PIXELS_PER_CSS_PIXEL = 2.2
-_TABLE_WIDTHS = (21, 25, 30, 36, 44, 54, 68)
+_TABLE_WIDTHS = (20, 22, 24, 26, 30, 36, 44, 54, 68)
 """In em. A table is stacked where there is less room than the first of these that it fits in."""
 _RIGHT_TO_LEFT = regex.compile(
     r"[\p{bc=R}\p{bc=AL}](?:[\p{bc=R}\p{bc=AL}\p{M}\p{Cf} ]*[\p{bc=R}\p{bc=AL}\p{M}])?"
@@ -76,6 +78,7 @@ def render_page(
         "others": [item.exhibit for item in items if not item.on_page],
         "sheets": sheets,
         "cards": cards,
+        "is_large": sum(len(each.versions) for each in cards.utterances) > _MOST_VERSIONS_AT_ONCE,
         "verdict": judge(results),
         "facts": _facts(results),
         "notes": list(dict.fromkeys(note for run in results.runs.values() for note in run.notes)),
@@ -131,7 +134,7 @@ def _prose(text: str) -> Markup:
 
 def _width_of(table: Table) -> str:
     """The class that says how much room it needs. Names and headings may wrap."""
-    needed = 4.0 * bool(table.gauges) + 8.0 * bool(table.bars)
+    needed = 1.0 * bool(table.gauges) + 8.0 * bool(table.bars)
     for place, (name, *texts) in enumerate(zip(table.header, *table.rows, strict=True)):
         letters = max(map(len, texts), default=0)
         longest_word = max(map(len, " ".join(texts).split()), default=0)

@@ -60,7 +60,11 @@ def _split(text: str) -> tuple[str, object]:
 def _column(values: object) -> Iterable[object]:
     if not isinstance(values, list):
         return itertools.repeat("" if (field := _field(values)) is None else str(field))
-    return values if values and isinstance(values[0], int) else map(_field, values)
+    if values and isinstance(values[0], int):
+        return values
+    if {*map(type, values)} == {str} and {each.lstrip()[:1] for each in values}.isdisjoint(_FORMULA_STARTS):
+        return values
+    return map(_field, values)
 
 
 def _field(value: object) -> object:

@@ -71,7 +71,8 @@ def _reasons(results: Results) -> dict[str, str]:
     labels, reasons = ranked(results, ranking).labels(), {}
     for row in [*named, *losers][:_MOST_REASONS]:
         account = account_of(found[row.system], labels)
-        reasons[row.system] = " ".join(filter(None, [f"{row.label}:", account.where, account.cause]))
+        if not reasons or account.where or len(found[row.system].causes):
+            reasons[row.system] = " ".join(filter(None, [f"{row.label}:", account.where, account.cause]))
     return reasons
 
 

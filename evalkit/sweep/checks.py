@@ -73,8 +73,10 @@ def lacking_files(
 def check_measures(
     measures: Sequence[Measure], grid: Sequence[MixedSet], rate: int, recognizes: bool
 ) -> None:
-    if rate == 8000 and any(each.name == "pesq_wb" for each in measures):
-        raise EvalkitError("pesq_wb needs wideband audio, and this run is at 8000 Hz. Take pesq.")
+    for each in (each for each in measures if each.in_narrowband and rate == 8000):
+        raise EvalkitError(
+            f"{each.name} needs wideband audio, and this run is at 8000 Hz. Take {each.in_narrowband}."
+        )
     if any(each.clean or each.knows_noise for each in grid):
         return
     if not recognizes and all(each.needs_reference for each in measures):

@@ -116,8 +116,8 @@ def plan_run(config: Config, keep: Callable[[list[Enhancer]], list[Enhancer]] = 
 
 def _note_rates(enhancer: Enhancer, grid: Sequence[MixedSet], rate: int) -> None:
     given = min(input_rate(enhancer, each, each.utterances[0]) for each in grid)
-    rates = (each if each != rate else 0 for each in (enhancer.waveform.rate_for(given), given))
-    enhancer.info = dataclasses.replace(enhancer.info, rate=next(rates), input_rate=next(rates))
+    own, given = (each if each != rate else 0 for each in (enhancer.waveform.rate_for(given), given))
+    enhancer.info = dataclasses.replace(enhancer.info, rate=own, input_rate=given)
 
 
 def start_workers(

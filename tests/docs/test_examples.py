@@ -103,7 +103,7 @@ def test_the_tuning_page(command, cache, tmp_path, undrawn):
     assert len(pd.read_csv(tmp_path / "search/trials.csv")) == 13
 
 
-def test_the_python_page(cache, tmp_path, monkeypatch, one_job_here, undrawn):
+def test_the_pages_on_python_and_why(cache, tmp_path, monkeypatch, one_job_here, undrawn):
     monkeypatch.chdir(tmp_path)
     small = {
         "models": TINY,
@@ -118,6 +118,8 @@ def test_the_python_page(cache, tmp_path, monkeypatch, one_job_here, undrawn):
     for block in blocks("python.md", "python"):
         exec(block, names)
     assert (names["results"].utterances.peak_error > 0).sum() == 18
+    exec(blocks("why.md", "python")[0], names)
+    assert (names["found"].against, len(names["found"].utterances)) == ("Wiener", 6)
     assert set(names["again"].comparisons.baseline) == {"lsa_pro"}
     assert (tmp_path / "against_lsa_pro/report.html").exists()
 

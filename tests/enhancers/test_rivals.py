@@ -46,9 +46,7 @@ def test_rnnoise_agrees_with_its_own_wrapper(real_data, enhance):
 
 
 def test_gtcrn_agrees_with_pytorchs_transform_as_its_authors_use_it(real_data, enhance):
-    import onnxruntime
-
-    torch = pytest.importorskip("torch")
+    onnxruntime, torch = map(pytest.importorskip, ("onnxruntime", "torch"))
     noisy, framing = speech_and_mixture(real_data, 16000)[1], (512, 256, 512, torch.hann_window(512) ** 0.5)
     session = onnxruntime.InferenceSession(real_data / "gtcrn/gtcrn_simple.onnx")
     inputs, frames = {each.name: np.zeros(each.shape, np.float32) for each in session.get_inputs()}, []

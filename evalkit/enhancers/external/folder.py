@@ -10,11 +10,10 @@ from evalkit.audio.partners import Partners
 from evalkit.corpora.export import CONTEXT_SUFFIX, audio_file_name
 from evalkit.corpora.records import LISTED_ID, Utterance
 from evalkit.enhancers.protocol import Wanted
-from evalkit.errors import EvalkitError, abridge, refuse_problems
+from evalkit.errors import MOST_TO_MEND, EvalkitError, abridge, refuse_problems
 from kaldi_bridge.progress import reporting
 
 _SUFFIXES = (".wav", ".flac", ".sph", ".aiff", ".aif", ".ogg", ".opus", ".mp3")
-_MOST_NAMED = 100
 
 type _Key = tuple[str, str]
 """A condition's folder and an utterance's id."""
@@ -56,14 +55,14 @@ class EnhancedFolder:
                 unfit.append(f"{paths[0].relative_to(self._root)} ({fault})")
         if unfit:
             problems.append(
-                f"Unreadable, or of the wrong length ({len(unfit):,}): {abridge(unfit, _MOST_NAMED)}"
+                f"Unreadable, or of the wrong length ({len(unfit):,}): {abridge(unfit, MOST_TO_MEND)}"
             )
         lacking = []
         for condition, names in missing.items():
             own = [each for each in wanted if each.condition == condition] or named
             count = f"{len(names)} of {sum(len(each.utterances) for each in own)} files"
             lacking.append(
-                f"{condition or 'It'} lacks {count}: {abridge(names, 5 if condition else _MOST_NAMED)}"
+                f"{condition or 'It'} lacks {count}: {abridge(names, 5 if condition else MOST_TO_MEND)}"
             )
         refuse_problems(self._root, lacking + problems)
 

@@ -1,5 +1,5 @@
 "use strict";
-// Users' text reaches the page only through textContent.
+// Users' text arrives escaped in the page's own markup, or goes in as text nodes.
 const MOST_FOUND = 60;
 const FEWEST_TO_FILTER = 21;
 const FEWEST_TO_SORT = 3;
@@ -94,10 +94,18 @@ function addFinder(finder) {
   finder.hidden = false;
 }
 
-// So that a player shows its length, without hundreds of them loading at the start.
-function loadPlayers(within) {
-  for (const audio of within.querySelectorAll("audio[preload=none]")) {
-    if (!audio.closest("details:not([open])")) audio.preload = "metadata";
+const equipped = new WeakSet();
+
+// What is folded is left alone until it is first opened.
+function equip(within) {
+  const shown = (selector) =>
+    [...within.querySelectorAll(selector)].filter((each) => !each.closest("details:not([open])"));
+  for (const packed of shown("noscript")) packed.outerHTML = packed.textContent;
+  for (const audio of shown("audio")) audio.preload = "metadata";
+  for (const table of shown("table:not(#finder *)").filter((each) => !equipped.has(each))) {
+    equipped.add(table);
+    addSorting(table);
+    addFilter(table);
   }
 }
 
@@ -106,12 +114,6 @@ function unfoldTarget() {
   if (target instanceof HTMLDetailsElement) target.open = true;
 }
 
-// A folded table is left alone until it is first opened.
-for (const table of document.querySelectorAll("table:has(tbody)")) {
-  const equip = () => [addSorting, addFilter].forEach((add) => add(table));
-  const folded = table.closest("details:not([open])");
-  folded ? folded.addEventListener("toggle", equip, { once: true }) : equip();
-}
 for (const image of document.querySelectorAll("figure img")) {
   image.parentElement.querySelector("a[download$='.png']").href = image.getAttribute("src");
 }
@@ -119,7 +121,7 @@ document.querySelectorAll("#finder").forEach(addFinder);
 document.addEventListener("play", ({ target }) => {
   for (const other of document.querySelectorAll("audio")) if (other !== target) other.pause();
 }, true);
-document.addEventListener("toggle", ({ target }) => loadPlayers(target), true);
-loadPlayers(document);
+document.addEventListener("toggle", ({ target }) => equip(target), true);
+equip(document);
 addEventListener("hashchange", unfoldTarget);
 unfoldTarget();

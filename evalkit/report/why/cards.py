@@ -94,12 +94,15 @@ class Cards:
         self.systems = list(map(self._system, results.explanations))
         self.samples = [self._sample(*each) for each in places]
 
+    @property
+    def utterances(self) -> list[UtteranceCard]:
+        """Every comparison has its first before any has its second."""
+        changed = (each for system in self.systems for each in system.utterances)
+        return [*sorted(changed, key=lambda each: each.rank), *self.samples]
+
     def add_media(self, room: float) -> bool:
-        """Every comparison gets its first utterance before any gets its second. True if audio is lossless."""
-        cards = sorted(
-            (each for system in self.systems for each in system.utterances), key=lambda each: each.rank
-        )
-        cards += self.samples
+        """As far as `room` goes, in bytes. True if the audio is lossless."""
+        cards = self.utterances
         store = MediaStore(room, (each.path for card in cards for each in card.versions if each.path))
         for versions in (card.with_files for card in cards):
             media = store.take([each.path for each in versions if each.path]) if versions else None

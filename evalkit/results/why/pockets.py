@@ -1,7 +1,7 @@
 """Find a part of the speech that holds most of a system's added errors, beyond chance.
 
 A pocket adds errors at least three times as fast as the rest, adds at least as many in all, and passes two
-tests over utterances: against the rest, and against no change. See docs/statistics.md.
+tests over utterances: against the rest, and against no change. See docs/why.md.
 """
 
 from collections.abc import Sequence
