@@ -1,4 +1,4 @@
-"""GTCRN (Rong and others, 2024), with the weights that its authors trained on the third DNS Challenge's data."""
+"""GTCRN (Rong and others, 2024), with its authors' weights, from the third DNS Challenge's data."""
 
 import dataclasses
 from dataclasses import dataclass
