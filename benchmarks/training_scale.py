@@ -24,6 +24,7 @@ from evalkit.cli.settings import config_of
 from evalkit.config.inputs import open_corpus
 from evalkit.corpora.records import Utterance
 from evalkit.storage.files import atomic_path
+from evalkit.training.usual_language import with_usual_language
 
 
 def write_manifest(path: Path, utterances: Sequence[Utterance], speeds: Sequence[float], rate: int) -> None:
@@ -63,12 +64,15 @@ def measure(command: list[str], cache: Path) -> None:
 
 def repeated(work: Path, times: int, keys: list[str]) -> list[str]:
     """The keys for the larger set."""
-    corpus = open_corpus(config_of(keys))
+    corpus = open_corpus(config := config_of(keys))
     assert corpus.load_training, "The corpus needs training speech."
     speeds = np.linspace(0.9, 1.1, times).tolist()
     write_manifest(work / "test.csv", corpus.test_sets[0].utterances[:5], [1.0], corpus.rate)
     write_manifest(work / "train.csv", corpus.load_training().utterances, speeds, corpus.rate)
-    return ["corpus=manifest", f"corpus.root={work}/test.csv", f"corpus.train={work}/train.csv"]
+    # Repeated transcripts have no rare word, and so would pass for a closed vocabulary.
+    model = with_usual_language(corpus.load_training(), config.data, config.cache_folder).arpa
+    own = ["corpus=manifest", f"corpus.root={work}/test.csv", f"corpus.train={work}/train.csv"]
+    return [*own, f"corpus.lm={model}"] if model else own
 
 
 def main() -> None:

@@ -103,14 +103,17 @@ def write_data(
         if max_repeats is None or repeats[transcripts[name]] <= max_repeats:
             kept.append(name)
 
-    frames = np.memmap(folder / "raw", np.float32, "r", shape=(total, columns))
-    total = sum(len(frames[places[name]]) for name in kept)
+    def stored(place: slice) -> Matrix:
+        count, offset = (place.stop - place.start) * columns, 4 * place.start * columns
+        return np.fromfile(folder / "raw", np.float32, count, offset=offset).reshape(-1, columns)
+
+    total = sum(places[name].stop - places[name].start for name in kept)
     # A power of two shares out evenly over most numbers of cores.
     count = min(_MOST_SHARDS, max(2, 1 << (total // (2 * _SHARD_FRAMES)).bit_length()))
     entries: list[Entry] = []
     written = 0
     for number, names in enumerate(by_speaker(kept, speakers).values()):
-        matrices = normalize_speaker([frames[places[name]] for name in names], normalize_variance)
+        matrices = normalize_speaker([stored(places[name]) for name in names], normalize_variance)
         size = sum(map(len, matrices))
         shard = (written + size // 2) * count // total
         written += size

@@ -40,9 +40,11 @@ def run_shard(runner: Runner, log: str, pipeline: Sequence[str], shard: int) -> 
 def _map_in_threads(jobs: int, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
     threads: list[int] = []
     with ThreadPoolExecutor(jobs, initializer=lambda: threads.append(threading.get_ident())) as pool:
-        futures = [pool.submit(function, item) for item in items]
+        futures = {pool.submit(function, item) for item in items}
         try:
-            yield from (future.result() for future in as_completed(futures))
+            for future in as_completed(futures):
+                futures.remove(future)  # Or every shard's statistics would stay in memory.
+                yield future.result()
         finally:
             # After a failure or Ctrl-C, do not wait for programs that may run for hours.
             unfinished = {future for future in futures if not (future.cancel() or future.done())}
