@@ -79,7 +79,7 @@ def _align(said: Texts, heard: Texts, batch: Numbers) -> Steps:
 def _best_moves(rows: Numbers, columns: Numbers) -> Numbers:
     """By words said, words heard and utterance: the last step of the best alignment."""
     kinds = np.full((len(rows), *columns.shape), INSERTION, np.int8)
-    costs = np.broadcast_to(np.arange(len(columns), dtype=np.int16)[:, None], columns.shape)
+    costs = np.broadcast_to(np.arange(len(columns), dtype=np.uint16)[:, None], columns.shape)
     for row, word in zip(kinds[1:], rows[1:], strict=True):
         differs, deleted = columns != word, costs + 1
         paired, costs = costs[:-1] + differs[1:], deleted.copy()

@@ -22,6 +22,8 @@ STORED = (*NAMES, REMOVED_LATE)
 _FRAME_SECONDS, _BANDS, _LOWEST_HZ, _HIGHEST_HZ = 0.032, 20, 60, 8000
 _PAUSE = 10**-2.5
 """Of the loudest frame's power."""
+_MUTED = 1e-6
+"""Of the mixture's power."""
 _BAND_FLOOR, _LEAST_FLOOR = 10**-2.5, 10**-4.5
 """Of a band's mean power, and of the mean over bands. A recogniser hears little of what lies below."""
 
@@ -33,27 +35,24 @@ def symptoms(signals: Signals) -> list[float] | None:
         return None
     for span in spans(len(signals.output) // length * length, length):
         if signals.reference[span].any():
-            spectra = (
-                _spectra(each[span], length) for each in (signals.reference, signals.mixture, signals.output)
-            )
-            parts = _parts(*spectra, edges=_edges(length, signals.rate))
+            versions = signals.reference, signals.mixture, signals.output
+            parts = _parts(*(_powers(each[span], length, signals.rate) for each in versions))
             sums, cells = sums + [part.sum() for part in parts], cells + parts[1].size
             removed += parts[0].sum(axis=1).tolist()
     late = np.dot(removed, np.linspace(0, 1, len(removed)))
     return (np.append(sums, late) / cells).round(2).tolist() if cells else None
 
 
-def _parts(*spectra: NDArray[np.complexfloating], edges: NDArray[np.intp]) -> tuple[Powers, ...]:
-    def in_bands(a: NDArray[np.complexfloating], b: NDArray[np.complexfloating]) -> Powers:
-        return np.add.reduceat((a * b.conj()).real[:, : edges[-1]], edges[:-1], axis=1).astype(float)
-
-    clean, noisy, output = (in_bands(each, each) for each in spectra)
+def _parts(clean: Powers, noisy: Powers, output: Powers) -> tuple[Powers, ...]:
     pauses, gain = clean.sum(axis=1) < _PAUSE * clean.sum(axis=1).max(), _gain(clean, noisy, output)
     floor = np.maximum(_BAND_FLOOR * clean.mean(axis=0), _LEAST_FLOOR * clean.mean()) + 1e-30
 
     # In pauses, noise is what one gain for each band explains. In speech, it is all up to the mixture.
-    shared, noise = in_bands(spectra[2][pauses], spectra[1][pauses]).sum(axis=0), noisy[pauses].sum(axis=0)
-    explained = noisy * np.where(pauses[:, None], (shared / (noise + 1e-30)) ** 2 / gain, 1)
+    heard = pauses & (output.sum(axis=1) > _MUTED * gain * noisy.sum(axis=1))
+    steady = np.median(output[heard] / (gain * noisy[heard] + 1e-30), axis=0) if heard.any() else 1
+    # Another phase, as from a vocoder or a filter's delay, moves the noise's peaks.
+    usual = noisy[pauses].mean(axis=0) if pauses.any() else 0
+    explained = np.where(pauses[:, None], np.minimum(steady, 1) * np.maximum(noisy, usual), noisy)
     clean, noisy, output, explained = (
         10 * np.log10(each + floor) for each in (clean, noisy, output / gain, explained)
     )
@@ -73,8 +72,12 @@ def _gain(clean: Powers, noisy: Powers, output: Powers) -> float:
     return float(kept[len(kept) // 2]) if len(kept) else 1.0
 
 
-def _spectra(samples: Samples, length: int) -> NDArray[np.complexfloating]:
-    return np.fft.rfft(samples.reshape(-1, length).astype(np.float32) * _window(length))
+def _powers(samples: Samples, length: int, rate: int) -> Powers:
+    spectra, edges = (
+        np.fft.rfft(samples.reshape(-1, length).astype(np.float32) * _window(length)),
+        _edges(length, rate),
+    )
+    return np.add.reduceat(np.abs(spectra[:, : edges[-1]]) ** 2, edges[:-1], axis=1).astype(float)
 
 
 @functools.cache

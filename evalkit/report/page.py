@@ -22,6 +22,7 @@ from evalkit.report.summary import summary_tables
 from evalkit.report.table import Table
 from evalkit.report.verdict import judge
 from evalkit.report.why import spectrogram
+from evalkit.report.why.account import coverage
 from evalkit.report.why.cards import Cards
 from evalkit.report.wording import count, kilohertz, mark_notes
 from evalkit.results.results import Results
@@ -49,16 +50,17 @@ def render_page(
 ) -> bytes:
     """`sheets` names the CSV files beside it."""
     items = [item for own in sections.values() for item in own]
-    charts = [
-        item.exhibit
-        for item in sorted(items, key=lambda item: not item.on_page)
-        if isinstance(item.exhibit, Chart)
-    ]
-    embedded, room = set(), float(_MOST_FIGURE_BYTES)
-    for chart in charts:
-        if (size := sum(map(len, files_of(chart).contents.values()))) <= room:
-            embedded.add(id(chart))
+    shown = [item.exhibit for item in items if item.on_page and isinstance(item.exhibit, Chart)]
+    others, left_out, room = (
+        [item.exhibit for item in items if not item.on_page],
+        set(),
+        float(_MOST_FIGURE_BYTES),
+    )
+    for exhibit in (*shown, *others):
+        if (size := sum(map(len, files_of(exhibit).contents.values()))) <= room:
             room -= size
+        else:
+            left_out.add(id(exhibit))
 
     def picture(chart: Chart) -> dict[str, object]:
         content = files_of(chart).contents["png"]
@@ -70,12 +72,12 @@ def render_page(
         "report.html",
         picture=picture,
         files_of=files_of,
-        fits=lambda each: isinstance(each, Table) or id(each) in embedded,
+        fits=lambda each: id(each) not in left_out,
     )
     values = {
         "results": results,
         "sections": {anchor: [item for item in own if item.on_page] for anchor, own in sections.items()},
-        "others": [item.exhibit for item in items if not item.on_page],
+        "others": others,
         "sheets": sheets,
         "cards": cards,
         "is_large": sum(len(each.versions) for each in cards.utterances) > _MOST_VERSIONS_AT_ONCE,
@@ -118,7 +120,12 @@ def _template(name: str, **functions: Any) -> jinja2.Template:
         "prose": _prose,
     }
     environment.globals.update(
-        functions, count=count, mark_notes=mark_notes, width_of=_width_of, widths=_TABLE_WIDTHS
+        functions,
+        count=count,
+        coverage=coverage,
+        mark_notes=mark_notes,
+        width_of=_width_of,
+        widths=_TABLE_WIDTHS,
     )
     environment.globals.update(
         range_db=spectrogram.RANGE_DB, fewest_speakers=FEWEST_SPEAKERS, version=__version__

@@ -1,18 +1,19 @@
 """The answer in a sentence, and what a reader must know beside it."""
 
+import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalkit.errors import abridge
+from evalkit.errors import EvalkitError, abridge
 from evalkit.measures.signal_quality import CDR
 from evalkit.measures.significance import FEWEST_SPEAKERS
 from evalkit.report.sections.ranking import labelled_rows
 from evalkit.report.selection import Selection, ranked
-from evalkit.report.why.account import account_of, has_loss
+from evalkit.report.why.account import account_of, loses_anywhere
 from evalkit.report.wording import count, mark_notes, number, p_value
-from evalkit.results.comparisons import BETTER, TOO_FEW, UNDECIDED, WORSE
+from evalkit.results.comparisons import BETTER, TOO_FEW, UNDECIDED, WORSE, Ranking
 from evalkit.results.pooling import noisy_or_all
 from evalkit.results.results import Results
 
@@ -61,14 +62,18 @@ def judge(results: Results) -> Verdict:
 
 
 def _reasons(results: Results) -> dict[str, str]:
-    if not results.rankings:
-        return {}
-    ranking = results.rankings[0]
+    """Empty if a run's folder is gone, since they need its words."""
+    with contextlib.suppress(EvalkitError):
+        return _reasons_for(results, results.rankings[0]) if results.rankings else {}
+    return {}
+
+
+def _reasons_for(results: Results, ranking: Ranking) -> dict[str, str]:
     found = {each.system: each for each in results.explanations if each.recognizer == ranking.recognizer}
     rivals = [each for each in labelled_rows(results, ranking)[0] if each.system in found]
     named = [each for each in rivals if each.finding == BETTER][:1] or rivals[:1]
-    losers = [each for each in reversed(rivals) if each not in named and has_loss(found[each.system])]
-    labels, reasons = ranked(results, ranking).labels(), {}
+    losers = [each for each in reversed(rivals) if each not in named and loses_anywhere(found[each.system])]
+    labels, reasons = ranked(results, ranking).labels(), dict[str, str]()
     for row in [*named, *losers][:_MOST_REASONS]:
         account = account_of(found[row.system], labels)
         if not reasons or account.where or len(found[row.system].causes):

@@ -136,6 +136,8 @@ class Clip:
     """None for the unprocessed audio: the clean speech, or the mixture."""
     audio: str
     """A FLAC file, relative to the run's folder."""
+    is_remade: bool = False
+    """Whether a user's code was called again for it, and so may have given other audio than was scored."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,9 @@ class Example:
     @property
     def condition(self) -> Condition:
         return self.clips[-1].condition
+
+    def is_reference(self, clip: Clip) -> bool:
+        return clip.condition != self.condition
 
 
 @dataclass(frozen=True)

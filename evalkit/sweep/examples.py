@@ -37,8 +37,8 @@ _HIGHEST_PEAK = 0.999
 type _Version = tuple[str, str] | str
 """An enhancer's name and noise estimate, or one of the two below."""
 _CLEAN, _MIXTURE = "clean", "mixture"
-type _Clips = dict[tuple[str, Condition, str, _Version], bytes]
-"""FLAC files, by test set, condition, utterance and version."""
+type _Clips = dict[tuple[str, Condition, str, _Version], tuple[bytes, bool]]
+"""FLAC files with `Clip.is_remade`, by test set, condition, utterance and version."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,9 @@ def keep_examples(
         for version, (where, info) in (
             versions | {_version(info): (condition, info) for info in infos}
         ).items():
-            if content := clips.get((*pick[:3], version)):
-                own.append(Clip(where, info, f"examples/{digest(content)}.flac"))
+            if found := clips.get((*pick[:3], version)):
+                content, is_remade = found
+                own.append(Clip(where, info, f"examples/{digest(content)}.flac", is_remade))
                 (results.out / "examples").mkdir(exist_ok=True)
                 (results.out / own[-1].audio).write_bytes(content)
         if own:
@@ -97,7 +98,7 @@ def _stored(examples: Sequence[Example], folder: Path) -> _Clips:
     clips: _Clips = {}
     for each in examples:
         for clip in each.clips:
-            plain = _MIXTURE if clip.condition == each.condition else _CLEAN
+            plain = _CLEAN if each.is_reference(clip) else _MIXTURE
             key = (
                 each.test_set,
                 each.condition,
@@ -105,14 +106,14 @@ def _stored(examples: Sequence[Example], folder: Path) -> _Clips:
                 _version(clip.enhancer) if clip.enhancer else plain,
             )
             with contextlib.suppress(FileNotFoundError):
-                clips[key] = inside(folder, clip.audio).read_bytes()
+                clips[key] = inside(folder, clip.audio).read_bytes(), clip.is_remade
     return clips
 
 
 def _tasks(
     picks: Mapping[Pick, list[EnhancerInfo]], clips: _Clips, plans: Sequence[Plan], holding: Holding
 ) -> Iterator[_Task]:
-    """One for each place and fold."""
+    """One for each place and fold. Plans keep apart, since each numbers its twins for itself."""
     lacking: dict[tuple[str, Condition], dict[_Version, list[str]]] = defaultdict(lambda: defaultdict(list))
     for pick, infos in picks.items():
         for version in (_MIXTURE, *map(_version, infos)):
@@ -121,15 +122,14 @@ def _tasks(
     for speech in plans[0].grid if plans else ():
         wanted = lacking[speech.test_set, speech.condition]
         ids = {*itertools.chain(*wanted.values())}
-        for folds in zip(*(plan.folds for plan in plans), strict=True) if ids else ():
+        for fold in (fold for plan in plans for fold in plan.folds if ids):
             spoken = {
-                each.id: each for each in speech.utterances if each.id in ids and folds[0].tests(each.speaker)
-            }
-            enhancers = {
-                _version(each.info): each for fold in folds for each in fold.enhancers if each.gives_audio
+                each.id: each for each in speech.utterances if each.id in ids and fold.tests(each.speaker)
             }
             jobs = [
-                (each, [id for id in wanted.get(key, ()) if id in spoken]) for key, each in enhancers.items()
+                (each, [id for id in wanted.get(_version(each.info), ()) if id in spoken])
+                for each in fold.enhancers
+                if each.gives_audio
             ]
             if spoken:
                 yield _Task(speech.only(list(spoken.values())), [job for job in jobs if job[1]], holding)
@@ -137,6 +137,7 @@ def _tasks(
 
 def _make(task: _Task) -> _Clips:
     speech, found = task.speech, dict[tuple[str, _Version], Samples]()
+    remade = set()
     with (
         tempfile.TemporaryDirectory() as waiting,
         contextlib.closing(TaskAudio(speech, Path(waiting))) as audio,
@@ -152,8 +153,10 @@ def _make(task: _Task) -> _Clips:
             for id in ids:
                 held = task.holding.held(speech.name, enhancer, id)
                 found[id, _version(enhancer.info)] = outputs[id].samples if held is None else held
+                if held is None and enhancer.waveform.is_opaque:
+                    remade.add((id, _version(enhancer.info)))
     return {
-        (speech.test_set, speech.condition, *key): _flac(samples, speech.mixer.rate)
+        (speech.test_set, speech.condition, *key): (_flac(samples, speech.mixer.rate), key in remade)
         for key, samples in found.items()
     }
 

@@ -104,7 +104,9 @@ def publish(
             stage_report(results, target, config.cache, config.report, drawing)
         if target.path != out:
             log.warning("Cells failed, so %s keeps its earlier run. This one is in %s.", out, target.path)
-    return dataclasses.replace(results, runs={target.path: results.run})
+    published = dataclasses.replace(results, runs={target.path: run})
+    published.explainer.transcripts.take_over(results.explainer.transcripts)
+    return published
 
 
 def dry_run(config: Config, progress: Progress = silent) -> tuple[dict[tuple[str, str], str], str | None]:

@@ -61,6 +61,13 @@ def test_each_fault_is_told_from_the_others(rate):
         assert parts[name] > 4 * max(others)
 
 
+def test_a_delay_a_gate_and_another_phase_add_no_artifacts():
+    delayed = found(lambda speech, noise, time: np.roll(speech + 0.5 * noise, 8))
+    gated = found(lambda speech, noise, time: (speech + noise) * (time < 2.6))
+    vocoded = found(lambda speech, noise, time: speech + 0.5 * noise[::-1])
+    assert max(each["artifacts_in_pauses"] for each in (delayed, gated, vocoded)) < 0.15
+
+
 def test_silence_and_brief_audio():
     assert found(lambda speech, noise, time: 0 * speech)["speech_removed"] > 10
     brief = np.ones(100)

@@ -1,6 +1,7 @@
 """Explanations of made-up runs, against counts taken by hand and against chance."""
 
 import dataclasses
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -132,7 +133,36 @@ def test_alignments_that_do_not_give_the_stored_counts_are_withheld(tmp_path, un
     assert found.words.empty
     assert found.examples.alignment.isna().any()
     assert found.examples.hypothesis.notna().all()
-    assert "whose alignments it did not keep" in results.write_report().read_text()
+    assert "The words that went wrong are not known" in results.write_report().read_text()
+
+
+def test_a_system_that_lacks_conditions_says_so_and_gets_no_average(tmp_path, undrawn):
+    grid = conditions(["white"], [15, 10, 5, 0])
+    results = evalkit.load(
+        make_run(tmp_path, grid=grid, fails=lambda info, at: info == GOOD and at.snr_db in (5, 0))
+    )
+    assert "in only 2 of 4 conditions" in results.why("good")
+    card = results.write_report().read_text().partition('id="why-1"')[2].partition('id="why-2"')[0]
+    assert ">Average<" not in card
+
+
+def test_test_sets_that_share_ids_keep_their_own_speakers(tmp_path):
+    ruin = rewriting("same", lambda speaker, words: [] if speaker == "dev s3" else words)
+
+    def edit(cell):
+        return ruin(dataclasses.replace(cell, speakers=[f"{cell.test_set} {each}" for each in cell.speakers]))
+
+    sets = dict.fromkeys(["dev", "eval"], conditions(["white"], [10]))
+    results = evalkit.load(make_run(tmp_path, [NOISY, enhancer("same")], test_sets=sets, edit=edit))
+    assert "lies with speaker dev s3:" in results.why("same")
+
+
+def test_few_speakers_are_named_as_such_and_a_verdict_outlives_its_folder(tmp_path):
+    results = evalkit.load(make_run(tmp_path / "run", speakers=2, each=30))
+    assert "With 2 speakers, this is tested over utterances" in results.why("bad")
+    again = evalkit.load(tmp_path / "run")
+    shutil.rmtree(tmp_path / "run")
+    assert "too few speakers" in again.verdict
 
 
 def test_conditions_can_be_chosen_and_wrong_names_are_refused(results):

@@ -15,20 +15,15 @@ type Spectra = NDArray[np.complex64]
 
 _PLAIN_BINS = 65
 _DILATIONS = (1, 2, 5)
-_BLOCK_FRAMES = 128
+BLOCK_FRAMES = 128
 """They fit the processor's cache."""
 
 
-def masks(layers: Sequence[Layer], spectra: Spectra) -> Spectra:
-    """For frames × 257 bins, from a fresh state."""
-    states: dict[int, Floats] = {}
-    result = np.empty_like(spectra)
-    for first in range(0, len(spectra), _BLOCK_FRAMES):
-        block = spectra[first : first + _BLOCK_FRAMES].T
-        whole = np.pad(block, ((0, 0), (0, padded(block.shape[1]) - block.shape[1])))
-        real, imaginary = _Pass(layers, states).mask(whole)[:, :, : block.shape[1]]
-        result[first : first + _BLOCK_FRAMES] = (real + 1j * imaginary).T
-    return result
+def masks(layers: Sequence[Layer], spectra: Spectra, states: dict[int, Floats]) -> Spectra:
+    """For frames × 257 bins. `states` starts empty, and goes on from blocks of whole lanes."""
+    whole = np.pad(spectra.T, ((0, 0), (0, padded(len(spectra)) - len(spectra))))
+    real, imaginary = _Pass(layers, states).mask(whole)[:, :, : len(spectra)]
+    return (real + 1j * imaginary).T
 
 
 class _Pass:

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from evalkit.errors import abridge
+from evalkit.measures.significance import FEWEST_SPEAKERS
 from evalkit.report.wording import count, listed, number, signed
 from evalkit.results.comparisons import BETTER, WORSE
 from evalkit.results.pooling import records
-from evalkit.results.why.explanation import KINDS, Explanation, Where
+from evalkit.results.why.explanation import KINDS, Explanation
+from evalkit.results.why.locating import Where
 from evalkit.results.why.pockets import Pocket
 
 SYMPTOM_NAMES = {
@@ -43,20 +45,31 @@ def account_of(explanation: Explanation, labels: Mapping[str, str]) -> Account:
     )
 
 
-def has_loss(explanation: Explanation) -> bool:
-    """Overall, or in some part of the speech."""
+def loses_anywhere(explanation: Explanation) -> bool:
+    return _has_loss(explanation) or WORSE in set(explanation.errors.finding)
+
+
+def _has_loss(explanation: Explanation) -> bool:
+    """Over the conditions together: overall, or in some part of the speech."""
     return explanation.finding == WORSE or bool(explanation.where or explanation.fifths)
+
+
+def coverage(explanation: Explanation) -> str:
+    """Empty unless conditions are left out."""
+    covered = len(explanation.pairing.pairs)
+    return f"in only {covered} of {covered + explanation.omitted} conditions" if explanation.omitted else ""
 
 
 def _errors(explanation: Explanation, label: str, against: str) -> str:
     total = records(explanation.errors)[-1]
     changes = {kind: getattr(total, kind) - getattr(total, f"against_{kind}") for kind in KINDS}
     added = sum(changes.values())
+    scope = f"{against} {coverage(explanation)}".strip()
     amount = f"{abs(added):,} {'more' if added > 0 else 'fewer'} error{'s' * (abs(added) != 1)} than"
     kinds = ", ".join(
         f"{kind} {signed(changes[kind], 0)}" for kind in sorted(KINDS, key=lambda kind: -abs(changes[kind]))
     )
-    return f"{label} makes {amount if added else 'as many errors as'} {against} ({kinds})."
+    return f"{label} makes {amount if added else 'as many errors as'} {scope} ({kinds})."
 
 
 def _spread(explanation: Explanation) -> str:
@@ -66,11 +79,12 @@ def _spread(explanation: Explanation) -> str:
         return shares
     subject, errors = ("loss", "added") if explanation.finding == WORSE else ("gain", "removed")
     most = f"four fifths of the errors {errors}"
+    most += ", summed over the conditions" if len(explanation.pairing.pairs) > 1 else ""
     if explanation.shares["holding_most"] <= _FEW_PERCENT:
-        return f"{shares} The {subject} comes from a few: {holding}% of them hold {most}."
+        return f"{shares} The {subject} comes from a few: {holding}% of all utterances hold {most}."
     if subject == "loss" and explanation.where:
         return shares
-    return f"{shares} The {subject} is spread widely: it takes {holding}% of them to make up {most}."
+    return f"{shares} The {subject} is spread widely: it takes {holding}% of all to make up {most}."
 
 
 def _where(explanation: Explanation) -> Iterator[str]:
@@ -78,9 +92,10 @@ def _where(explanation: Explanation) -> Iterator[str]:
         yield f"The loss lies with {_part(explanation, where)}: {_amounts(where.pocket)}."
     if pocket := explanation.fifths:
         end, edge = ("ends", "last") if min(pocket.groups) else ("starts", "first")
+        unit = explanation.scores[0].ours.unit.capitalize()
         size = "two fifths" if len(pocket.groups) > 1 else "fifth"
         yield (
-            f"Words are lost at the {end} of {'those ' if where else ''}utterances: "
+            f"{unit}s are lost at the {end} of {'those ' if where else ''}utterances: "
             f"{signed(pocket.added, 0)} in the {edge} {size}, "
             f"against {signed(pocket.added_elsewhere, 0)} in the rest."
         )
@@ -98,7 +113,8 @@ def _part(explanation: Explanation, where: Where) -> str:
     groups = where.pocket.groups
     if where.by == "speaker" and (speakers := explanation.pairing.speakers):
         return f"speaker{'s' * (len(groups) > 1)} {abridge([speakers.names[each] for each in groups], 3)}"
-    return f"the {'longest' if min(groups) else 'shortest'} utterances ({explanation.length_range(groups)})"
+    lengths = explanation.locator.length_range(groups)
+    return f"the {'longest' if min(groups) else 'shortest'} utterances ({lengths})"
 
 
 def _amounts(pocket: Pocket) -> str:
@@ -117,8 +133,8 @@ def _cause(explanation: Explanation) -> Iterator[str]:
     elif explanation.where:
         elsewhere = {name: row.change for (part, name), row in rows.items() if part == "rest"}
         own = _clear([row for (part, _), row in rows.items() if part == "loss"], 1, elsewhere)
-        yield from _likely(explanation, own, " there")
-    elif has_loss(explanation):
+        yield from _likely(explanation, own, " there") if own else _likely(explanation, rises)
+    elif _has_loss(explanation):
         yield from _likely(explanation, rises)
     elif explanation.finding == BETTER:
         price = f", despite more {listed(list(map(_sized, rises)))}" if rises else ""
@@ -134,9 +150,13 @@ def _cause(explanation: Explanation) -> Iterator[str]:
             if own
         ]
         measured = f" The audio has {', and '.join(changes)}." if changes else ""
-        yield f"The difference may be chance, so no cause is named.{measured}"
+        subject = "The average difference" if loses_anywhere(explanation) else "The difference"
+        yield f"{subject} may be chance, so no cause is named.{measured}"
     if explanation.finding in (BETTER, WORSE):
         yield from _coefficients(explanation, 1 if explanation.finding == WORSE else -1)
+    is_claimed = explanation.finding == BETTER or loses_anywhere(explanation)
+    if is_claimed and (speakers := explanation.pairing.speaker_count) < FEWEST_SPEAKERS:
+        yield f"With {count(speakers, 'speaker')}, this is tested over utterances and says nothing of others."
 
 
 def _clear(rows: list[Any], sign: int, elsewhere: Mapping[str, float] = {}) -> list[Any]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evalkit.measures.aligning import MOST_ALIGNED_TOKENS
 from evalkit.mixing.conditions import Condition
 from evalkit.report.selection import Selection
 from evalkit.report.table import Heading, Table
-from evalkit.report.why.account import Account, account_of
+from evalkit.report.why.account import Account, account_of, coverage
 from evalkit.report.why.media import MediaStore, Medium
 from evalkit.report.why.readings import MOST_STEPS, Mark, ShownStep, marks_in_time, shown_steps
 from evalkit.report.why.tables import tables_of
@@ -84,6 +85,7 @@ class Cards:
         self._results = results
         self._files: dict[_Place, _Files] = {}
         self._sampled: dict[_Place, None] = {}
+        self._remade: set[Path] = set()
         self._find_clips()
         places = self._sampled_rows()  # Before any cell is read, so that each is read once.
         parts = {
@@ -117,15 +119,19 @@ class Cards:
                 place = example.test_set, example.condition, example.utterance
                 self._sampled |= {place: None} if example.is_sample else {}
                 for clip in example.clips:
-                    key: str | tuple[str] = _MIXTURE if clip.condition == example.condition else _CLEAN
+                    key: str | tuple[str] = _CLEAN if example.is_reference(clip) else _MIXTURE
                     if info := clip.enhancer:
                         key = results.system_of[number, info.name, info.noise_estimate]
                     self._files.setdefault(place, {}).setdefault(key, inside(folder, clip.audio))
+                    self._remade |= {inside(folder, clip.audio)} if clip.is_remade else set()
 
     def _system(self, explanation: Explanation) -> SystemCard:
         labels, general = self._parts[explanation.recognizer]
         label, against = labels[explanation.system], labels[explanation.against]
-        context = f"{label} (after) against {against} (before); {general.context}"
+        context = (
+            f"{label} (after) against {against} (before) {coverage(explanation)}".strip()
+            + f"; {general.context}"
+        )
 
         def heading(title: str, name: str, notes: Sequence[str]) -> Heading:
             stem = f"why {explanation.system} {explanation.recognizer} {name}"
@@ -134,7 +140,7 @@ class Cards:
         utterances = [self._changed(explanation, each, labels) for each in explanation.most_changed]
         tables = list(tables_of(explanation, heading, self._results.metric))
         whole = dataclasses.replace(general, notes=mark_notes([label, against]))
-        lacks = list(_lacks(explanation, utterances))
+        lacks = list(_lacks(explanation, utterances, self._results))
         return SystemCard(
             explanation, label, against, whole, account_of(explanation, labels), tables, utterances, lacks
         )
@@ -195,6 +201,8 @@ class Cards:
             Version(labels[system], files.get(_MIXTURE if system in unprocessed else system), own)
             for system, own in heard.items()
         ]
+        for version in (each for each in versions if each.path in self._remade):
+            version.label += " (audio from a second call)"
         context = [f"Utterance {name}", *[f"speaker {speaker}"] * (speaker != name), str(row.condition)]
         context += [f"test set {row.test_set}"] * (len(results.test_sets) > 1)
         readings = (each.reading for own in heard.values() for each in own)
@@ -211,18 +219,23 @@ def _hypothesis(
     return Hypothesis(label, row.kinds[:, index].tolist(), reading, steps)
 
 
-def _lacks(explanation: Explanation, utterances: Sequence[UtteranceCard]) -> Iterator[str]:
+def _lacks(explanation: Explanation, utterances: Sequence[UtteranceCard], results: Results) -> Iterator[str]:
     if explanation.unaligned is None:
         yield "An archive keeps no words and no audio, so there are no alignments, confusions or clips."
         return
     if explanation.positions.empty:
         yield (
-            "This run was scored under rules whose alignments it did not keep, so the words that went wrong "
-            "are not known. Run it again to get them."
+            f"The words that went wrong are not known. An alignment needs at most {MOST_ALIGNED_TOKENS:,} of "
+            "them, and an earlier evalkit did not keep those of its own rules."
         )
     if silent := sum(not all(each.path for each in card.versions) for card in utterances):
-        yield (
-            f"The run has not kept all the audio of {silent} of these utterances. "
-            "It keeps what changed most against its own baseline, unless examples=0. "
-            "To get it, repeat the run with this baseline: evalkit run recipe=RUN/config.yaml baseline=NAME."
+        is_own = any(
+            run.examples_wanted and run.baseline == results.systems[explanation.against].name
+            for run in results.runs.values()
+        )
+        yield f"The run has not kept all the audio of {silent} of these utterances. " + (
+            "An enhancer of features has none, a run keeps at most 30 minutes in clips of up to two, "
+            "and evalkit add makes none for the systems that were there."
+            if is_own
+            else "To get it: evalkit run recipe=RUN/config.yaml baseline=NAME examples=3."
         )

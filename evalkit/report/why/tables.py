@@ -71,6 +71,7 @@ def tables_of(explanation: Explanation, heading: Headings, metric: str) -> Itera
 def _errors(explanation: Explanation, heading: Headings, metric: str) -> Table:
     rows = records(explanation.errors)
     has_average = len({each.ours.level for each in explanation.pairing.pairs}) > 1
+    has_average &= not explanation.omitted
     rows = rows if has_average else rows[:-1]
     cells = [
         [

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evalkit.measures.aligning import Numbers
-from evalkit.measures.significance import mean_test
+from evalkit.measures.significance import ALPHA, mean_test
 from evalkit.measures.sums import COEFFICIENTS, DistortionSums
 from evalkit.measures.symptoms import NAMES
 from evalkit.results.why.pairing import Pair
@@ -49,6 +49,18 @@ def symptom_changes(
             )
         rows.append((name, a.mean(), b.mean(), change, change - margin, change + margin))
     return pd.DataFrame(rows, columns=SYMPTOM_COLUMNS)
+
+
+def mean_place(removed: Floats, late: Floats) -> float:
+    """From each utterance's rise in removed speech and in its moment: where that lies, from 0 to 1.
+
+    NaN unless it differs from the middle, in a test over utterances.
+    """
+    offsets = (late - removed / 2)[(removed != 0) | (late != 0)]
+    if len(offsets) < _FEWEST_UTTERANCES or not 0 <= late.sum() <= removed.sum() or not removed.sum():
+        return math.nan
+    _, p = mean_test((offsets.sum() - offsets) / (len(offsets) - 1), offsets.mean(), np.ones(len(offsets)))
+    return float(late.sum() / removed.sum()) if p < ALPHA else math.nan
 
 
 def coefficient_changes(means: Sequence[Pair]) -> pd.DataFrame:

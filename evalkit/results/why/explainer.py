@@ -1,6 +1,6 @@
 """Make explanations from the tables of a run."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -30,7 +30,10 @@ class Explainer:
         self._rankings: dict[tuple[str, str], tuple[set[int], dict[str, str]]] = {}
 
     def pairing(self, system: str, against: str, recognizer: str) -> Pairing:
-        return Pairing(_noisy_or_all(paired(self._scores.get(recognizer, []), system, against)))
+        """In the conditions of the ranking, if that holds both."""
+        pairs = _noisy_or_all(paired(self._scores.get(recognizer, []), system, against))
+        places, findings = self._ranking(recognizer, against) if pairs else (set(), {})
+        return Pairing(_within(pairs, places) if findings.keys() >= {system, against} else pairs)
 
     def against_baseline(self) -> Iterator[Explanation]:
         results = self._results
@@ -58,9 +61,7 @@ class Explainer:
         if ours == theirs:
             raise EvalkitError(f"{system} cannot be explained against itself. Name another, as against=.")
         wanted = {key: value for key, value in only.items() if value is not None}
-        found = self._explain(
-            ours, theirs, recognizer, lambda row: all(vars(row)[key] == wanted[key] for key in wanted)
-        )
+        found = self._explain(ours, theirs, recognizer, wanted)
         if not found:
             among = "".join(f", {key}={value}" for key, value in wanted.items())
             raise EvalkitError(f"{ours} and {theirs} share no result for recognizer={recognizer}{among}.")
@@ -80,12 +81,11 @@ class Explainer:
         return named[0]
 
     def _explain(
-        self, system: str, against: str, recognizer: str, keep: Callable[[Any], bool] = bool
+        self, system: str, against: str, recognizer: str, only: Mapping[str, object] = {}
     ) -> Explanation | None:
-        scores = [
-            each for each in paired(self._scores.get(recognizer, []), system, against) if keep(each.ours)
-        ]
-        pairing = Pairing(_noisy_or_all(scores))
+        rows = [row for row in self._scores.get(recognizer, []) if only.items() <= vars(row).items()]
+        scores = paired(rows, system, against)
+        pairing = Pairing(_noisy_or_all(scores)) if only else self.pairing(system, against, recognizer)
         if not len(pairing):
             return None
         places = {each.ours.place for each in pairing.pairs}
@@ -95,9 +95,9 @@ class Explainer:
         ranked, findings = self._ranking(recognizer, against)
         shown = max(_FEWEST_SHOWN, *(run.examples_wanted for run in self._results.runs.values()))
         finding = findings.get(system) if ranked == places else None
-        return Explanation(
-            system, against, recognizer, scores, pairing, cells, distortions, finding, self.transcripts, shown
-        )
+        omitted = len({row.place for row in rows if row.noisy == pairing.pairs[0].ours.noisy} - places)
+        tables = scores, pairing, cells, distortions
+        return Explanation(system, against, recognizer, *tables, omitted, finding, self.transcripts, shown)
 
     def _ranking(self, recognizer: str, against: str) -> tuple[set[int], dict[str, str]]:
         """Its places, and its finding for each system."""

@@ -5,18 +5,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from evalkit.measures.aligning import Numbers
-from evalkit.measures.significance import Tally, compare, holm, pool
+from evalkit.measures.significance import compare, holm
 from evalkit.measures.symptoms import NAMES, REMOVED_LATE, STORED
 from evalkit.results.comparisons import BETTER, UNDECIDED, WORSE, finding_of
 from evalkit.results.why import pockets
-from evalkit.results.why.causes import coefficient_changes, symptom_changes, symptoms_of
+from evalkit.results.why.causes import coefficient_changes, mean_place, symptom_changes, symptoms_of
+from evalkit.results.why.locating import Locator, Where
 from evalkit.results.why.pairing import Pair, Pairing
 from evalkit.results.why.pockets import Pocket
 from evalkit.results.why.transcripts import FIFTHS, Mistakes, Reading, Transcripts, words_by_fifth
@@ -28,14 +28,6 @@ RATES = ["words", "errors", "against_errors", "wer", "against_wer", "change"]
 _STEPS_A_DECIBEL = 100
 """Symptoms are stored in these, and are tested as counts of them."""
 _MOST_UNALIGNED_SHARE = 0.02
-
-
-class Where(NamedTuple):
-    """A part of the speech that holds most of the added errors."""
-
-    by: Literal["speaker", "length"]
-    pocket: Pocket
-    cases: NDArray[np.bool]
 
 
 class Changed(NamedTuple):
@@ -67,6 +59,8 @@ class Explanation:
     pairing: Pairing
     cells: Sequence[Pair]
     distortions: Sequence[Pair]
+    omitted: int
+    """Conditions that are left out, since a system has no result there."""
     ranked_as: str | None
     """The finding of a ranking against the same system, if one covers the same conditions."""
     transcripts: Transcripts
@@ -88,10 +82,11 @@ class Explanation:
         levels: dict[str, list[Pair]] = {}
         for pair in sorted(self.scores, key=lambda each: (each.ours.noisy, -np.nan_to_num(each.ours.snr_db))):
             levels.setdefault(pair.ours.level, []).append(pair)
-        tests = holm([compare(*_tallies(pairs)).p for pairs in levels.values()])
+        tallies = [Pairing(pairs).tallies() for pairs in levels.values()]
+        tests = holm([compare(*each).p for each in tallies])
         rows = [
-            _kinds(level, pairs, finding_of(*_tallies(pairs), p))
-            for (level, pairs), p in zip(levels.items(), tests, strict=True)
+            _kinds(level, pairs, finding_of(*both, p))
+            for (level, pairs), both, p in zip(levels.items(), tallies, tests, strict=True)
         ]
         return pd.DataFrame([*rows, _kinds("average", self.pairing.pairs, self.finding)])
 
@@ -104,13 +99,10 @@ class Explanation:
     @cached_property
     def lengths(self) -> pd.DataFrame:
         """A row for each quarter of the utterances, by their length in seconds, or else in words."""
-        groups, _, edges = self._quarters
-        return self._rates("length", groups, [self.length_range([each]) for each in range(len(edges))])
-
-    def length_range(self, quarters: Sequence[int]) -> str:
-        _, unit, edges = self._quarters
-        low, high = edges[min(quarters)][0], edges[max(quarters)][1]
-        return f"{low:g}–{high:g} {unit}" if low < high else f"{low:g} {unit}"
+        quarters = self.locator.quarters
+        return self._rates(
+            "length", quarters, [self.locator.length_range([each]) for each in range(quarters.max() + 1)]
+        )
 
     @cached_property
     def positions(self) -> pd.DataFrame:
@@ -179,13 +171,7 @@ class Explanation:
         """As the ranking has it. With too few speakers for that, the test is over utterances."""
         if self.ranked_as in (BETTER, WORSE, UNDECIDED):
             return self.ranked_as
-        ours, theirs = _tallies(self.pairing.pairs)
-        if math.isnan(compare(ours, theirs).p):
-            names, summed = tuple(self.pairing.utterances.names), self.pairing.by_utterance
-            ours, theirs = (
-                Tally(names, summed(words).astype(int), summed(errors).astype(int))
-                for words, errors in zip(self.pairing.words, self.pairing.errors, strict=True)
-            )
+        ours, theirs = self.pairing.tallies()
         return finding_of(ours, theirs, compare(ours, theirs).p)
 
     @cached_property
@@ -203,7 +189,7 @@ class Explanation:
     @cached_property
     def where(self) -> Where | None:
         """The speakers or lengths that hold most of the added errors, whichever stand out more."""
-        return self._find(self.pairing.added, self.pairing.words[1])
+        return self.locator.find(self.pairing.added, self.pairing.words[1])
 
     def rise_of(self, symptom: str) -> tuple[Where | None, float]:
         """The same for the rise of a symptom, and for removed speech its mean place in an utterance, 0 to 1.
@@ -214,22 +200,16 @@ class Explanation:
             return None, math.nan
         changes = dict(zip(STORED, found[0] - found[1], strict=True))
         known, rise = np.isfinite(changes[symptom]), np.nan_to_num(changes[symptom])
-        is_placed = symptom == NAMES[0] and rise.sum() > 0
-        place = np.nansum(changes[REMOVED_LATE]) / rise.sum() if is_placed else math.nan
-        return self._find(_STEPS_A_DECIBEL * rise, known), float(place)
+        where, place = self.locator.find(_STEPS_A_DECIBEL * rise, known), math.nan
+        if symptom == NAMES[0]:
+            chosen = where.cases if where else known
+            late = np.nan_to_num(changes[REMOVED_LATE])
+            place = mean_place(*(self.pairing.by_utterance(each * chosen) for each in (rise, late)))
+        return where, place
 
-    def _find(self, added: NDArray[Any], sizes: NDArray[Any]) -> Where | None:
-        pairing, found = self.pairing, {}
-        sums = pairing.by_utterance(added), pairing.by_utterance(sizes)
-        kinds: dict[Any, Any] = {"length": (pockets.at_an_end, self._quarters[0])}
-        if pairing.speakers:
-            kinds["speaker"] = pockets.among_groups, pairing.speakers.numbers
-        for by, (find, groups) in kinds.items():
-            of_utterances = np.zeros(len(sums[0]), int)
-            of_utterances[pairing.utterances.numbers] = groups
-            if pocket := find(*sums, of_utterances):
-                found[pocket.strength] = Where(by, pocket, np.isin(groups, pocket.groups))
-        return found[max(found)] if found else None
+    @cached_property
+    def locator(self) -> Locator:
+        return Locator(self.pairing)
 
     @cached_property
     def fifths(self) -> Pocket | None:
@@ -281,18 +261,6 @@ class Explanation:
         lost = [np.vstack([each.by_fifth for each in side]) for side in self._mistakes if side]
         return lost and [*lost, *map(words_by_fifth, self.pairing.words)]
 
-    @cached_property
-    def _quarters(self) -> tuple[Numbers, str, list[tuple[float, float]]]:
-        """Each case's quarter, the unit, and each quarter's least and greatest length."""
-        seconds = self.pairing.seconds
-        sizes, unit = (
-            (self.pairing.words[1], "words") if seconds is None else (seconds.astype(float).round(1), "s")
-        )
-        cuts = np.quantile(sizes, [0.25, 0.5, 0.75], method="lower")
-        found, groups = np.unique(np.searchsorted(cuts, sizes), return_inverse=True)
-        edges = [(sizes[groups == each].min(), sizes[groups == each].max()) for each in range(len(found))]
-        return groups.astype(np.int8), unit, edges
-
     def _rates(self, by: str, groups: Numbers | None, names: Sequence[str]) -> pd.DataFrame:
         columns = (*self.pairing.errors, *self.pairing.words)
         sums = (
@@ -328,10 +296,6 @@ def _kinds(level: str, pairs: Sequence[Pair], finding: str) -> dict[str, Any]:
         "change": now.sum() - before.sum(),
         "finding": finding,
     }
-
-
-def _tallies(pairs: Sequence[Pair]) -> tuple[Tally, Tally]:
-    return pool([each.ours.tally for each in pairs]), pool([each.theirs.tally for each in pairs])
 
 
 def _place(row: Any) -> dict[str, Any]:

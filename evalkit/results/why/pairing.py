@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from evalkit.measures.aligning import Numbers
+from evalkit.measures.significance import FEWEST_SPEAKERS, Tally, pool
 from evalkit.results.pooling import Numbered
 
 
@@ -69,7 +71,12 @@ class Pairing:
 
     @cached_property
     def utterances(self) -> Numbered:
-        return Numbered.of(each.ours.members.utterances for each in self.pairs)
+        """Test sets may give one id to the speech of different speakers."""
+        ids = Numbered.of(each.ours.members.utterances for each in self.pairs)
+        if not self.speakers:
+            return ids
+        numbers, keys = pd.factorize(self.speakers.numbers.astype(np.int64) * len(ids.names) + ids.numbers)
+        return Numbered(numbers.astype(np.int32), [ids.names[each] for each in keys % len(ids.names)])
 
     @cached_property
     def speakers(self) -> Numbered | None:
@@ -82,6 +89,26 @@ class Pairing:
         """Summed over the places. An utterance that recurs is one piece of evidence."""
         return np.bincount(self.utterances.numbers, values, len(self.utterances.names))
 
+    @property
+    def speaker_count(self) -> int:
+        return len(set().union(*(each.ours.tally.speakers for each in self.pairs)))
+
+    def tallies(self) -> tuple[Tally, Tally]:
+        """Ours and theirs: by speaker, or by utterance if speakers are too few for a test."""
+        if self.speaker_count >= FEWEST_SPEAKERS:
+            return pool([each.ours.tally for each in self.pairs]), pool(
+                [each.theirs.tally for each in self.pairs]
+            )
+        ours, theirs = (
+            Tally(
+                tuple(self.utterances.names),
+                self.by_utterance(words).astype(int),
+                self.by_utterance(errors).astype(int),
+            )
+            for words, errors in zip(self.words, self.errors, strict=True)
+        )
+        return ours, theirs
+
     def most_changed(self, count: int, sign: int) -> list[int]:
         """The cases with most errors added, or removed if `sign` is -1. Shorter ones win a tie."""
         change, seen, found = sign * self.added, set(), list[int]()
@@ -90,7 +117,7 @@ class Pairing:
             if len(found) == count:
                 break
             pair, index = self.locate(int(case))
-            if (name := pair.ours.members.utterances[index]) not in seen:
+            if (name := (pair.ours.members.speakers[index], pair.ours.members.utterances[index])) not in seen:
                 seen.add(name)
                 found.append(int(case))
         return found

@@ -70,6 +70,10 @@ class Transcripts:
         self._mistakes: dict[_Key, Mistakes] = {}
         self._readings: dict[tuple[_Key, int], Reading] = {}
 
+    def take_over(self, earlier: Transcripts) -> None:
+        """What was read of the same runs before they moved."""
+        self._numbers, self._mistakes, self._readings = earlier._numbers, earlier._mistakes, earlier._readings
+
     def want(self, row: Any, index: int) -> None:
         self._wanted[row.run, row.file].add(index)
 
