@@ -128,7 +128,7 @@ def command(capsys, tmp_path, monkeypatch, one_job_here):
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    """Blank figures, for tests about other things: rendering takes half a second each. Lists the charts."""
+    """Blank figures, for tests about other things: rendering takes time. Lists the charts."""
     from evalkit.report import drawing
 
     charts, png = [], io.BytesIO()

@@ -15,7 +15,7 @@ from evalkit.corpora.demo.reader import read_demo
 TABLES = ("wer", "distortion", "measures", "utterances", "comparisons")
 STATE = """
 import gc, json, logging, os, random, signal, sys, threading, warnings
-import matplotlib, numpy, pandas, psutil
+import numpy, pandas, psutil
 from hydra.core.global_hydra import GlobalHydra
 import evalkit
 
@@ -28,7 +28,6 @@ def state():
         "streams": (sys.stdout, sys.stderr, sys.excepthook),
         "random": (random.getstate(), numpy.random.get_state()[1].tolist()),
         "numpy": (numpy.geterr(), numpy.get_printoptions()),
-        "matplotlib": dict(dict.items(matplotlib.rcParams)),
         "logging": [(each.level, list(each.handlers), each.propagate) for each in loggers],
         "signals": [signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)],
         "hydra": GlobalHydra.instance().is_initialized(),

@@ -10,9 +10,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from evalkit.report.table import Heading, Position, Table, best_rows
-from evalkit.report.wording import ABSENT, FAILED, mark_notes, number
+from evalkit.report.wording import ABSENT, BETTER, FAILED, WORSE, mark_notes, number
+from evalkit.results import comparisons
 
 AVERAGE = "Average"
+ARROWS = {comparisons.BETTER: BETTER, comparisons.WORSE: WORSE}
+"""By finding."""
 _INCOMPLETE = f"{ABSENT} A cell behind this value failed, was not run or is undefined."
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +10,13 @@ import pandas as pd
 
 from evalkit.report.charts import Chart
 from evalkit.report.latex import to_latex
-from evalkit.report.sheets import frame_to_csv, table_to_csv, write_csv
+from evalkit.report.sheets import frame_to_csv, table_to_csv
 from evalkit.report.table import Table, to_markdown
 from evalkit.storage.cache import default_cache, read_entry, write_entry
 from evalkit.storage.digests import digest
 from evalkit.storage.output import OutputFolder
 from evalkit.storage.stored_work import code_digest
 from evalkit.storage.unlisted import REPORT_LEDGER
-from kaldi_bridge.parallel import Mapper
-from kaldi_bridge.progress import reporting
 
 _LONGEST_NAME = 80
 _OWN_NAME = re.compile(r"((tables|figures)/)?[a-z0-9_-]*\.(csv|html|md|tex|pdf|png)")
@@ -47,10 +44,6 @@ class Output:
     def frame(self, name: str, table: pd.DataFrame) -> None:
         self.path(name).write_bytes(frame_to_csv(table).encode())
 
-    def csv(self, name: str, header: Sequence[str], blocks: Iterable[Mapping[str, object]]) -> None:
-        with self.path(name).open("w", encoding="utf-8", newline="") as file:
-            write_csv(file, header, blocks)
-
     def table_files(self, table: Table, numbers: pd.DataFrame | None = None) -> Files:
         sheet = table_to_csv(table) if numbers is None else frame_to_csv(numbers)
         return Files(
@@ -72,25 +65,20 @@ class Output:
         )
         return files
 
-    def charts(self, charts: Sequence[Chart], mapper: Mapper = map) -> list[Files]:
-        """Figures are cached by content, since drawing takes most of a report's time."""
-        keys = [digest(repr(chart), code_digest(__package__)) for chart in charts]
-        files = {
-            key: {kind: read_entry(self._drawn / f"{key}.{kind}") or b"" for kind in ("pdf", "png")}
-            for key in keys
-        }
-        missing = [each for each in zip(keys, charts, strict=True) if not all(files[each[0]].values())]
-        for key, drawn in reporting(
-            "Drawing", (mapper if len(missing) > 1 else map)(_draw, missing), len(missing)
-        ):
-            files[key] = drawn
-            for suffix, content in drawn.items():
+    def figure(self, chart: Chart, contents: dict[str, bytes] | None = None) -> Files:
+        return self.write(Files(self._stem("figures", chart.heading.name), contents or self.drawn(chart)))
+
+    def drawn(self, chart: Chart) -> dict[str, bytes]:
+        """From the cache, if an equal chart was drawn before. Any thread may call it."""
+        from evalkit.report.drawing import render
+
+        key = digest(repr(chart), code_digest(__package__))
+        contents = {suffix: read_entry(self._drawn / f"{key}.{suffix}") or b"" for suffix in ("pdf", "png")}
+        if not all(contents.values()):
+            for suffix, content in (contents := render(chart)).items():
                 with contextlib.suppress(OSError):
                     write_entry(self._drawn / f"{key}.{suffix}", content)
-        return [
-            self.write(Files(self._stem("figures", chart.heading.name), files[key]))
-            for key, chart in zip(keys, charts, strict=True)
-        ]
+        return contents
 
     def _stem(self, subfolder: str, name: str) -> str:
         """Safe on any system and in LaTeX, and unlike any other in this report."""
@@ -98,12 +86,6 @@ class Output:
         numbered = itertools.chain([safe], (f"{safe}-{number}" for number in itertools.count(2)))
         self._stems.add(stem := next(each for each in numbered if each not in self._stems))
         return stem
-
-
-def _draw(keyed: tuple[str, Chart]) -> tuple[str, dict[str, bytes]]:
-    from evalkit.report.drawing import render
-
-    return keyed[0], render(keyed[1])
 
 
 def is_report_file(name: str) -> bool:

@@ -6,6 +6,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
@@ -17,7 +18,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 _MARKED_NUMBER = re.compile(r"([^\w<\[+−]*)([+−]?\d[\d,]*(?:\.\d+)?)")
 
 
-def write_csv(file: TextIO, header: Sequence[str], blocks: Iterable[Mapping[str, object]]) -> None:
+def _write(file: TextIO, header: Sequence[str], blocks: Iterable[Mapping[str, object]]) -> None:
     """Each block has a list or a single value for each column. Only one need be in memory."""
     writer = csv.writer(file)
     writer.writerow(map(_field, header))
@@ -25,9 +26,14 @@ def write_csv(file: TextIO, header: Sequence[str], blocks: Iterable[Mapping[str,
         writer.writerows(zip(*(_column(block[column]) for column in header), strict=False))
 
 
+def write_sheet(path: Path, header: Sequence[str], blocks: Iterable[Mapping[str, object]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        _write(file, header, blocks)
+
+
 def frame_to_csv(frame: pd.DataFrame) -> str:
     file = io.StringIO()
-    write_csv(file, list(frame.columns), [{column: frame[column].tolist() for column in frame.columns}])
+    _write(file, list(frame.columns), [{column: frame[column].tolist() for column in frame.columns}])
     return file.getvalue()
 
 

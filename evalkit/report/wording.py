@@ -4,8 +4,6 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from evalkit.results import comparisons
-
 ORACLE = "†"
 HEARD = "‡"
 BETTER = "↓"
@@ -14,7 +12,6 @@ ABSENT = "–"
 FAILED = "*"
 AHEAD, BEHIND, APART = "△", "▽", "≠"
 
-ARROWS = {comparisons.BETTER: BETTER, comparisons.WORSE: WORSE}
 MARKS = {
     ORACLE: "Used the true noise, which no real system has.",
     HEARD: "The enhancer or the recogniser heard the test noise in training.",

@@ -1,6 +1,8 @@
 """Write a report's CSV files, tables, figures and page."""
 
+import functools
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from evalkit.report.charts import Chart, Exhibit
@@ -8,6 +10,7 @@ from evalkit.report.contents import gather
 from evalkit.report.output import Files, Output, is_report_file
 from evalkit.report.page import render_page
 from evalkit.report.sections import Item
+from evalkit.report.sheets import write_sheet
 from evalkit.report.table import Table
 from evalkit.report.why.cards import Cards
 from evalkit.results.columns import PUBLIC_COLUMNS, public
@@ -18,8 +21,12 @@ from evalkit.storage.digests import digest
 from evalkit.storage.output import OutputFolder, check_folder, writing_to
 from evalkit.storage.record import read_record
 from evalkit.storage.stored_work import code_digest
-from kaldi_bridge.parallel import Mapper
+from kaldi_bridge.progress import reporting
 
+_HELPERS = 2
+"""Threads, which mostly wait for Typst or for another process."""
+_MOST_ROWS_HERE = 100_000
+"""Of utterances.csv. More are worth another process."""
 PAGE = "report.html"
 REPORT = "report"
 """The purpose of a folder that holds a report alone, without any run."""
@@ -40,41 +47,63 @@ def write_report(results: Results, out: Path, cache: Path | None = None) -> None
 
 
 def stage_report(
-    results: Results, folder: OutputFolder, cache: Path | None = None, page: bool = True, mapper: Mapper = map
+    results: Results, folder: OutputFolder, cache: Path | None = None, page: bool = True
 ) -> None:
-    """Without `page`, there are no figures either. `mapper` may draw them in other processes."""
-    sections, output = gather(results), Output(folder, cache)
+    """Without `page`, there are no figures either."""
+    output = Output(folder, cache)
+    with ThreadPoolExecutor(_HELPERS) as helpers:
+        transcripts = helpers.submit(_write_utterances, results, folder)
+        sections = gather(results)
+        written = [item for items in sections.values() for item in items if item.in_files]
+        charts = _charts(written) if page else []
+        drawn = helpers.map(output.drawn, charts)
+        cards = Cards(results) if page else None
+        _write_frames(results, output)
+        files = {
+            id(item.exhibit): output.table(item.exhibit, item.numbers)
+            for item in written
+            if isinstance(item.exhibit, Table)
+        }
+        for chart, contents in reporting("Drawing", zip(charts, drawn, strict=True), len(charts)):
+            files[id(chart)] = output.figure(chart, contents)
+        transcripts.result()
+
+    def files_of(exhibit: Exhibit) -> Files:
+        if id(exhibit) not in files and isinstance(exhibit, Table):
+            files[id(exhibit)] = output.table_files(exhibit)
+        return files[id(exhibit)]
+
+    if cards:
+        sheets = sorted(path.name for path in folder.stage.glob("*.csv"))
+        output.path(PAGE).write_bytes(render_page(results, sections, cards, files_of, sheets))
+
+
+def _write_frames(results: Results, output: Output) -> None:
     for name in ("wer", "distortion", "measures", "summary", "comparisons", "prediction", "failures"):
         output.frame(f"{name}.csv", public(name, getattr(results, name)))
-    if len(results.states):
-        output.frame("states.csv", results.state_statistics)
+    optional = {"states": results.state_statistics} | {
+        f"why_{name}": each for name, each in results.changes.items()
+    }
+    for name, frame in optional.items():
+        if len(frame):
+            output.frame(f"{name}.csv", frame)
+
+
+def _write_utterances(results: Results, folder: OutputFolder) -> None:
     # A cell's file is named for its content, so the runs' records stand for all the transcripts.
     key = digest(
         list(results.runs.values()), sorted(results.systems), code_digest("evalkit.results", __package__)
     )
-    if not folder.reuse("utterances.csv", key):
-        output.csv("utterances.csv", PUBLIC_COLUMNS["utterances"], results.utterance_blocks())
-    cards = Cards(results) if page else None
-    for name, frame in results.changes.items():
-        if len(frame):
-            output.frame(f"why_{name}.csv", frame)
-    written = [item for items in sections.values() for item in items if item.in_files]
-    files = {
-        id(item.exhibit): output.table(item.exhibit, item.numbers)
-        for item in written
-        if isinstance(item.exhibit, Table)
-    }
-    if cards:
-        charts = _charts(written)
-        files |= zip(map(id, charts), output.charts(charts, mapper), strict=True)
+    if folder.reuse("utterances.csv", key):
+        return
+    write = functools.partial(write_sheet, folder.stage / "utterances.csv", PUBLIC_COLUMNS["utterances"])
+    if results.scores.utterances.sum() <= _MOST_ROWS_HERE:
+        write(results.utterance_blocks())
+        return
+    from evalkit.execution.executors import LocalExecutor
 
-        def files_of(exhibit: Exhibit) -> Files:
-            if id(exhibit) not in files and isinstance(exhibit, Table):
-                files[id(exhibit)] = output.table_files(exhibit)
-            return files[id(exhibit)]
-
-        sheets = sorted(path.name for path in folder.stage.glob("*.csv"))
-        output.path(PAGE).write_bytes(render_page(results, sections, cards, files_of, sheets))
+    with LocalExecutor().start(1) as worker:
+        list(worker.map(write, [results.utterance_blocks()]))
 
 
 def stage_brief(results: Results, folder: OutputFolder, figures: bool = True) -> None:
@@ -86,7 +115,8 @@ def stage_brief(results: Results, folder: OutputFolder, figures: bool = True) ->
     for table in (item.exhibit for item in main if isinstance(item.exhibit, Table)):
         output.table(table, with_csv=False)
     if figures:
-        output.charts(_charts(main))
+        for chart in _charts(main):
+            output.figure(chart)
 
 
 def _charts(items: Iterable[Item]) -> list[Chart]:

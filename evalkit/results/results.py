@@ -14,15 +14,15 @@ from evalkit.measures.protocol import MeasureInfo
 from evalkit.measures.signal_quality import CDR
 from evalkit.measures.sums import DistortionSums
 from evalkit.mixing.conditions import AXES
-from evalkit.results.columns import COUNTS, PUBLIC_COLUMNS, RATIOS, STATE, public
+from evalkit.results.columns import PUBLIC_COLUMNS, RATIOS, STATE, public
 from evalkit.results.comparisons import UNTESTED, Ranking, compare_by_condition, rank
 from evalkit.results.joining import Entry
 from evalkit.results.pooling import records
 from evalkit.results.prediction import predict
 from evalkit.results.records import EnhancerInfo, RecognizerInfo, Run
-from evalkit.results.rows import Row, measure_infos
-from evalkit.results.store import read_all_cells, require_unchanged
+from evalkit.results.rows import measure_infos
 from evalkit.results.summary import cell_tests, summarize
+from evalkit.results.utterances import UtteranceBlocks
 from evalkit.results.why.explainer import Explainer, joined
 from evalkit.results.why.explanation import Explanation
 
@@ -244,36 +244,15 @@ class Results:
             *self.runs.values()
         )
 
-    def utterance_blocks(self, unrecognized: bool = False) -> Iterator[Row]:
-        """The columns of `utterances`, as lists or single values, for one cell and recogniser at a time."""
-        keys: dict[tuple[object, ...], Any] = {
-            (row.entry, row.test_set, row.condition, None): row for row in records(self.cells) if unrecognized
+    def utterance_blocks(self, unrecognized: bool = False) -> UtteranceBlocks:
+        rows = [*(records(self.cells) if unrecognized else ()), *records(self.scores)]
+        shared: dict[tuple[object, ...], Row] = {
+            (row.entry, row.test_set, row.condition, vars(row).get("recognizer")): {
+                column: vars(row).get(column) for column in PUBLIC_COLUMNS["utterances"]
+            }
+            for row in rows
         }
-        keys |= {
-            (row.entry, row.test_set, row.condition, row.recognizer): row for row in records(self.scores)
-        }
-        numbers = {folder: number for number, folder in enumerate(self.runs)}
-        for folder, run in self.runs.items():
-            require_unchanged(folder, run)
-        for folder, _, cell in read_all_cells(self.runs):
-            entry = numbers[folder], cell.enhancer.name, cell.enhancer.noise_estimate
-            for name in cell.recognitions or [None]:
-                # A row that several runs share comes from one of them.
-                if row := keys.get((entry, cell.test_set, cell.condition, name)):
-                    block = {column: vars(row).get(column) for column in PUBLIC_COLUMNS["utterances"]}
-                    block |= {
-                        "utterance": cell.utterances,
-                        "speaker": cell.speakers,
-                        "reference": cell.references,
-                    }
-                    if name:
-                        found = cell.recognitions[name]
-                        block |= {count: getattr(found, count) for count in COUNTS}
-                        block |= {
-                            "hypothesis": found.hypotheses,
-                            "missing": [text is None for text in found.hypotheses],
-                        }
-                    yield cell.measures | {f"by_{key}": own for key, own in cell.groups.items()} | block
+        return UtteranceBlocks(self.runs, shared)
 
     def _by_recognizer(self) -> Iterator[tuple[str, pd.DataFrame]]:
         groups: Any = dict(list(self.scores.groupby("recognizer")))

@@ -69,5 +69,5 @@ def code_digest(*packages: str) -> str:
     files = []
     for source in (Path(pkgutil.resolve_name(f"{name}:__file__")) for name in packages):
         found = source.parent.rglob("*") if source.stem == "__init__" else [source]
-        files += sorted(path for path in found if path.suffix in (".py", ".txt"))
+        files += sorted(path for path in found if path.suffix in (".py", ".txt", ".typ"))
     return digest(list(map(file_digest, files)))

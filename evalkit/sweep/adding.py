@@ -59,7 +59,7 @@ def add_to_run(folder: Path, settings: Settings, progress: Progress = silent) ->
                     stage, merged.write(groups), [*filter(None, (columns, rows))], site, folder
                 )
 
-        return publish(whole, folder, said, early, store, run)
+        return publish(whole, folder, said, store, run)
 
 
 def _configs(folder: Path, run: Run, settings: Settings) -> tuple[Config, Config]:

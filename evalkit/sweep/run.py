@@ -45,7 +45,7 @@ def run_sweep(config: Config, progress: Progress = silent) -> RunResults:
             with working(plan, early) as site:
                 return with_examples(stage, store_plan(plan, stage, site, progress), [plan], site)
 
-        return publish(plan.config, out, said, early, store)
+        return publish(plan.config, out, said, store)
 
 
 def with_examples(
@@ -81,7 +81,6 @@ def publish(
     config: Config,
     out: Path,
     said: Sequence[tuple[int, str]],
-    early: Workers | None,
     store: Callable[[Path], RunResults],
     earlier: Run | None = None,
 ) -> RunResults:
@@ -100,8 +99,7 @@ def publish(
         ]
         with publishing_run(folder, dataclasses.replace(run, failures=failures)) as target:
             results = dataclasses.replace(results, runs={target.stage: run})
-            drawing = early.map if early and early.count > 1 else map
-            stage_report(results, target, config.cache, config.report, drawing)
+            stage_report(results, target, config.cache, config.report)
         if target.path != out:
             log.warning("Cells failed, so %s keeps its earlier run. This one is in %s.", out, target.path)
     published = dataclasses.replace(results, runs={target.path: run})

@@ -5,7 +5,8 @@ import re
 import pandas as pd
 import pytest
 
-from evalkit.report import drawing, page, write
+from evalkit.report import page, write
+from evalkit.report.plotting import plot
 from evalkit.report.results import load_results
 from evalkit.results.records import Condition, RecognizerInfo
 from evalkit.storage.digests import file_digest
@@ -85,7 +86,7 @@ def test_every_kind_of_grid_is_reported_in_full(tmp_path, name, undrawn):
         r"\b(nan|None)\b", re.sub(r'"data:[^"]*"|<script>.*</script>', "", "".join(texts), flags=re.S)
     )
     for chart in undrawn:
-        assert len(drawing.draw(chart).axes) == len(chart.panels)
+        assert len(json.loads(json.dumps(plot(chart), allow_nan=False))["panels"]) == len(chart.panels)
 
 
 def test_utterance_counts_add_up_to_the_cells_once_in_joined_runs(tmp_path):

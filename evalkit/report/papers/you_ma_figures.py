@@ -10,7 +10,8 @@ import pandas as pd
 
 from evalkit.measures.signal_quality import CDR
 from evalkit.measures.sums import COEFFICIENTS, DistortionSums
-from evalkit.report.charts import Chart, Exhibit, Panel, Series, legend_of, snr_panel, style_of
+from evalkit.report.charts import Chart, Exhibit, Panel, Series
+from evalkit.report.curves import legend_of, snr_panel, style_of
 from evalkit.report.layout import by_level, tabulate
 from evalkit.report.papers.parts import identify, published, renamed
 from evalkit.report.papers.you_ma_tables import ITERATED, source_note

@@ -7,11 +7,10 @@ import pandas as pd
 
 from evalkit.measures.significance import ALPHA
 from evalkit.report import wording
-from evalkit.report.layout import by_level, in_blocks, with_average
+from evalkit.report.layout import ARROWS, by_level, in_blocks, with_average
 from evalkit.report.sections import Item
 from evalkit.report.selection import Selection, decoded
 from evalkit.report.table import Table
-from evalkit.report.wording import ARROWS
 from evalkit.results.pooling import noisy_or_all, records
 from evalkit.results.results import Results
 

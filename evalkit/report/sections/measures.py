@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalkit.measures.signal_quality import CDR
-from evalkit.report.charts import Chart, Panel, Series, legend_of, style_of
+from evalkit.report.charts import Chart, Panel, Series
+from evalkit.report.curves import legend_of, style_of
 from evalkit.report.layout import Entry, by_level, in_blocks, tabulate, with_average
 from evalkit.report.sections import Item, states
 from evalkit.report.sections.snr import snr_charts

@@ -7,11 +7,13 @@ from typing import Any
 
 from evalkit.measures.significance import ALPHA, FEWEST_SPEAKERS
 from evalkit.report import wording
-from evalkit.report.charts import Chart, Panel, Series, style_of
+from evalkit.report.charts import Chart, Panel, Series
+from evalkit.report.curves import style_of
+from evalkit.report.layout import ARROWS
 from evalkit.report.sections import Item
 from evalkit.report.selection import ranked
 from evalkit.report.table import Table, best_rows
-from evalkit.report.wording import ARROWS, count, mark_notes, number, p_value, span
+from evalkit.report.wording import count, mark_notes, number, p_value, span
 from evalkit.results.comparisons import BASELINE, UNTESTED, Ranking
 from evalkit.results.pooling import records
 from evalkit.results.results import Results

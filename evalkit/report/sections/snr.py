@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from evalkit.report.charts import Chart, legend_of, snr_panel
+from evalkit.report.charts import Chart
+from evalkit.report.curves import legend_of, snr_panel
 from evalkit.report.layout import in_blocks
 from evalkit.report.sections import Item
 from evalkit.report.selection import Selection, decoded

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from evalkit.measures.states import LEAST_FRAMES, StateStatistics, pooled
-from evalkit.report.charts import Chart, Panel, Series, legend_of, style_of
+from evalkit.report.charts import Chart, Panel, Series
+from evalkit.report.curves import legend_of, style_of
 from evalkit.report.sections import Item
 from evalkit.report.selection import Selection
 from evalkit.report.table import Table

@@ -8,7 +8,8 @@ import pandas as pd
 
 from evalkit.measures.significance import Tally
 from evalkit.measures.symptoms import NAMES
-from evalkit.report.charts import Chart, legend_of, snr_panel
+from evalkit.report.charts import Chart
+from evalkit.report.curves import legend_of, snr_panel
 from evalkit.report.layout import Entry, by_level, tabulate, with_average
 from evalkit.report.sections import Item
 from evalkit.report.selection import Selection

@@ -20,10 +20,10 @@ _COLOURS = np.column_stack(
 
 
 def levels(samples: Samples, rate: int) -> NDArray[np.floating]:
-    """Power in dB, high frequencies first, with the same number of frames for any length."""
+    """Power in dB, high frequencies first, in at most as many frames as the picture is wide."""
     size = round(_WINDOW_SECONDS * rate)
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, (size // 2, size)), size)
-    frames = frames[np.linspace(0, len(samples), _WIDTH).astype(int)]
+    frames = frames[np.linspace(0, len(samples), min(_WIDTH, 2 + 3 * len(samples) // size)).astype(int)]
     length = 1 << (size - 1).bit_length()
     return 20 * np.log10(
         np.abs(np.fft.rfft(frames * np.hanning(size).astype(np.float32), length)).T[::-1] + 1e-9
@@ -33,8 +33,8 @@ def levels(samples: Samples, rate: int) -> NDArray[np.floating]:
 def picture(decibels: NDArray[np.floating], top_db: float) -> bytes:
     """A JPEG. Pictures with the same `top_db` can be compared by eye."""
     shades = np.clip(255 * (1 + (decibels - top_db) / RANGE_DB), 0, 255).astype(np.uint8)
-    resized = np.asarray(Image.fromarray(shades).resize((_WIDTH, _HEIGHT)))
-    image = Image.fromarray(_COLOURS[resized])
+    image = Image.fromarray(shades).resize((shades.shape[1], _HEIGHT), Image.Resampling.BILINEAR)
+    image.putpalette(_COLOURS.tobytes())
     buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=75)
+    image.convert("RGB").save(buffer, "JPEG", quality=75)
     return buffer.getvalue()

@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from evalkit.report.layout import AVERAGE
+from evalkit.report.layout import ARROWS, AVERAGE
 from evalkit.report.table import Heading, Table
 from evalkit.report.why.account import SYMPTOM_NAMES
-from evalkit.report.wording import ABSENT, ARROWS, count, number, signed, span
+from evalkit.report.wording import ABSENT, count, number, signed, span
 from evalkit.results.pooling import records
 from evalkit.results.why.explanation import KINDS, Explanation
 

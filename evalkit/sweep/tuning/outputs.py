@@ -6,6 +6,7 @@ from evalkit.enhancers.seen_in_training import speaker_name
 from evalkit.mixing.conditions import CLEAN
 from evalkit.report.charts import Chart, Panel, Series
 from evalkit.report.output import Output
+from evalkit.report.sheets import write_sheet
 from evalkit.report.table import Heading
 from evalkit.report.wording import ORACLE, count, mark_notes
 from evalkit.storage.files import write_text
@@ -30,8 +31,12 @@ def stage_outputs(search: Search, folder: OutputFolder) -> None:
         for number, trial in enumerate(search.trials, 1)
     ]
     output, columns = Output(folder, config.cache_folder), ["trial", *search.space.axes, objective, "error"]
-    output.csv("trials.csv", columns, [{column: [row.get(column) for row in rows] for column in columns}])
-    output.charts([_chart(search)])
+    write_sheet(
+        output.path("trials.csv"),
+        columns,
+        [{column: [row.get(column) for row in rows] for column in columns}],
+    )
+    output.figure(_chart(search))
     # Tables mark a system wherever it meets a noise that it was fitted to.
     noises = {mixed.condition.noise for mixed in search.plan.grid} - {CLEAN}
     tuned = with_point(config.enhancers[0], search.best.point)
