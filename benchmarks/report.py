@@ -21,6 +21,8 @@ from scipy import stats
 from evalkit.measures.significance import Tally, interval
 from evalkit.measures.symptoms import STORED
 from evalkit.measures.word_errors import count_errors
+from evalkit.report.results import load_results
+from evalkit.report.write import write_report
 from evalkit.results import store
 from evalkit.results.packing import pack_times
 from evalkit.results.records import EnhancerInfo, Recognition, RecognizerInfo, Run
@@ -65,6 +67,9 @@ def default(folder: Path) -> None:
     subprocess.run(["evalkit", "run", f"out={folder / 'run'}"], check=True, stdout=subprocess.DEVNULL)
     _time_report("With no figure drawn yet", folder, "first")
     _time_report("Again", folder, "second")
+    start = time.perf_counter()
+    write_report(load_results([folder / "run"]), folder / "third", folder / "empty cache")
+    print(f"As at the end of a run, with the libraries loaded: {time.perf_counter() - start:.1f} s")
 
 
 def wide(folder: Path) -> None:

@@ -34,7 +34,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _tune(config: Config) -> None:
-    from evalkit.config.presets import as_typed
+    from evalkit.config.spelling import as_typed
     from evalkit.sweep.tuning.outputs import TUNED, objective_name, stage_outputs
     from evalkit.sweep.tuning.search import search
 

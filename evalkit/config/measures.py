@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, fields
 
-from evalkit.config.presets import Spec, as_mapping, as_typed, distinct, expand, label_of, parse_plugin, take
+from evalkit.config.presets import Spec, as_mapping, distinct, expand, label_of, parse_plugin, take
 from evalkit.config.settings import Config
+from evalkit.config.spelling import as_typed
 from evalkit.errors import EvalkitError, naming
 from evalkit.measures.external import ExternalMeasure
 from evalkit.measures.protocol import Measure, MeasureInfo

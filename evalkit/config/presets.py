@@ -12,6 +12,7 @@ import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from evalkit.config.spelling import as_typed
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.schema import parse
 from evalkit.storage.files import read_text
@@ -155,21 +156,6 @@ def as_plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(as_plain, value))
     return value if isinstance(value, str | int | float | None) else str(value)
-
-
-def as_typed(spec: object) -> str:
-    """The spec in the command line's syntax."""
-    if isinstance(spec, Mapping):
-        if spec.keys() == {"name"}:
-            return as_typed(spec["name"])
-        return "{" + ",".join(f"{key}:{as_typed(value)}" for key, value in spec.items()) + "}"
-    if isinstance(spec, list | tuple):
-        return "[" + ",".join(map(as_typed, spec)) + "]"
-    if isinstance(spec, functools.partial):
-        return as_typed({"name": spec.func, **spec.keywords})
-    if callable(spec):
-        return getattr(spec, "__name__", type(spec).__name__)
-    return str(spec).lower() if isinstance(spec, bool) else "null" if spec is None else str(spec)
 
 
 def label_of(spec: Spec, label: object | None) -> str:

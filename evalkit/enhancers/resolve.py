@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from evalkit.config.presets import Spec, as_plain, as_typed, expand, label_of, parse_plugin, take
+from evalkit.config.presets import Spec, as_plain, expand, label_of, parse_plugin, take
+from evalkit.config.spelling import as_typed
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.enhancers.protocol import FeatureStage, WaveformStage
 from evalkit.enhancers.seen_in_training import read_heard

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from evalkit.config.presets import Spec, as_mapping, as_plain, as_typed, merge_dotted
+from evalkit.config.presets import Spec, as_mapping, as_plain, merge_dotted
+from evalkit.config.spelling import as_typed
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.enhancers.resolve import resolve_enhancer, wants_list
 from evalkit.errors import EvalkitError

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 
-from evalkit.config.presets import Spec, as_typed, expand, label_of, take
+from evalkit.config.presets import Spec, expand, label_of, take
+from evalkit.config.spelling import as_typed
 from evalkit.corpora.librispeech_speakers import is_training_speech
 from evalkit.corpora.records import Corpus
 from evalkit.errors import EvalkitError, naming

@@ -16,7 +16,9 @@ _PAGE_WIDTH, _NARROW_WIDTH = 7.0, 5.0
 """In inches, as the heights."""
 _HEIGHTS, _RANK_HEIGHT = (2.6, 2.1, 1.7), 0.21
 _LONGEST_LABEL, _LONGEST_TITLE = 36, 200
-_MOST_MARKERS, _MOST_LEVELS = 25, 8
+_MOST_MARKERS = 25
+_LEAST_TICK_GAP = 0.115
+"""Of the axis, so that labels do not touch."""
 
 
 def plot(chart: Chart) -> Plot:
@@ -86,8 +88,11 @@ def _axes(x: Scale, y: Scale, grid: str, series: Iterable[Plot]) -> Plot:
 def _curves(panel: Panel, y: Scale, _: int) -> Plot:
     ticks, drawn = list(panel.ticks), []
     step = min((b - a for a, b in itertools.pairwise(ticks)), default=10.0)
-    shown = dict(list(panel.ticks.items())[:: -math.ceil(len(ticks) / _MOST_LEVELS)])
+    shown: dict[float, str] = {}
     x = Scale(ticks[0] - 0.45 * step, ticks[-1] + 0.5 * step, shown)
+    for tick in reversed(ticks):
+        if not shown or x.at(min(shown)) - x.at(tick) >= _LEAST_TICK_GAP:
+            shown[tick] = panel.ticks[tick]
     for index, series in enumerate(panel.series):
         # Side by side, so that bars and lone points do not hide each other.
         offset = step * min(0.07, 0.6 / len(panel.series)) * (index - (len(panel.series) - 1) / 2)

@@ -20,7 +20,7 @@ from evalkit.results.joining import Entry
 from evalkit.results.pooling import records
 from evalkit.results.prediction import predict
 from evalkit.results.records import EnhancerInfo, RecognizerInfo, Run
-from evalkit.results.rows import measure_infos
+from evalkit.results.rows import Row, measure_infos
 from evalkit.results.summary import cell_tests, summarize
 from evalkit.results.utterances import UtteranceBlocks
 from evalkit.results.why.explainer import Explainer, joined

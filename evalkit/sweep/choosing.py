@@ -5,8 +5,8 @@ import math
 from collections import defaultdict
 from typing import Any
 
-from evalkit.config.presets import as_typed
 from evalkit.config.settings import Config
+from evalkit.config.spelling import as_typed
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.errors import EvalkitError, abridge
 from evalkit.measures.signal_quality import CDR

@@ -165,6 +165,17 @@ def test_few_speakers_are_named_as_such_and_a_verdict_outlives_its_folder(tmp_pa
     assert "too few speakers" in again.verdict
 
 
+def test_without_speaker_labels_there_is_no_table_of_speakers(tmp_path, undrawn):
+    results = evalkit.load(
+        make_run(tmp_path, edit=lambda cell: dataclasses.replace(cell, speakers=cell.utterances))
+    )
+    assert results.explain("bad").speakers.empty
+    assert results.explain("bad").finding == "worse"
+    page = results.write_report().read_text()
+    assert "No speakers are known" in page
+    assert "by speaker" not in page.replace("speaker by speaker", "").replace("paired by", "")
+
+
 def test_conditions_can_be_chosen_and_wrong_names_are_refused(results):
     assert list(results.explain("bad", noise="clean").errors.snr) == ["clean", "average"]
     assert set(results.explain("bad", noise="f16", snr_db=0).utterances.condition) == {"f16 at 0 dB"}

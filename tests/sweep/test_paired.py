@@ -294,6 +294,27 @@ def test_adding_computes_only_what_is_new_and_gives_the_whole_runs_results(paire
     assert (tmp_path / "run/tables/main.md").read_text() == (tmp_path / "whole/tables/main.md").read_text()
 
 
+def test_examples_are_the_scored_audio_also_when_rows_and_columns_are_added(paired, calls, tmp_path):
+    rows = [HALVE | {"gain": gain, "label": f"Gain {gain}"} for gain in (0.2, 0.4, 0.6)]
+    paired(enhancers=["noisy", rows[0]], examples=2, cache="own cache")
+    assert len(calls()) == 8
+    added = evalkit.add("run", enhancers=rows[1:], measures=["segsnr"])
+    for example in added.run.examples:
+        _, mixture, *outputs = (soundfile.read(tmp_path / "run" / each.audio)[0] for each in example.clips)
+        assert [np.std(each) / np.std(mixture) for each in outputs] == pytest.approx(
+            [0.2, 0.4, 0.6], abs=0.01
+        )
+    assert [clip.is_remade for each in added.run.examples for clip in each.clips] == [False] * 10
+
+
+def test_a_row_is_added_to_a_run_that_chose_its_values(run):
+    settings = {"enhancers": ["noisy", {"name": "lsa", "observation": [0, 1]}], "choose": "dev", "limit": 4}
+    chosen = run(**settings, out="run")
+    added = evalkit.add("run", enhancers=["wiener"], measures=["si_sdr"])
+    assert list(added.systems) == [*chosen.systems, "Wiener"]
+    assert added.summary.query("measure == 'si_sdr'").value.notna().sum() == 3
+
+
 def test_adding_refuses_to_mix_results_of_other_audio(paired, tmp_path):
     before = paired().summary
     write_audio(

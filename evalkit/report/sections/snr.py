@@ -11,6 +11,7 @@ from evalkit.report.wording import mark_notes
 from evalkit.results.results import Results
 
 _MOST_PANELS = 12
+_FEWEST_FILES_A_POINT = 3
 _MOST_CURVES_WITH_INTERVALS = 5
 
 
@@ -24,7 +25,9 @@ def build(results: Results) -> Iterator[Item]:
 def snr_charts(
     part: Selection, quantity: str, y_label: str, notes: list[str], with_intervals: bool = False
 ) -> Iterator[Chart]:
-    """With a panel for each noise."""
+    """With a panel for each noise. None if each point has a few files of its own, which it would show."""
+    if part.rows.premixed.all() and part.rows.utterances.median() < _FEWEST_FILES_A_POINT:
+        return
     part = part.having(part.rows[part.rows.snr_db.notna() | ~part.rows.noisy])
     blocks = {str(name): rows for name, rows in in_blocks(part.rows).groupby("block") if rows.noisy.any()}
     # A curve whose points average different noises would show the noises, not the SNR.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from evalkit.config.presets import as_typed
+from evalkit.config.spelling import as_typed
 from evalkit.report.charts import Chart, Panel, Series
 from evalkit.report.sections import Item
 from evalkit.report.sections.main import columns_of, key_of

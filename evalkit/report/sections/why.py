@@ -71,4 +71,4 @@ def _symptoms(results: Results) -> Iterator[Item]:
                 )
     if entries:
         heading = part.heading(f"What is wrong with the audio {part.scope()} (dB)", "causes", [SYMPTOM_NOTE])
-        yield Item(tabulate(heading, entries), not results.recognizers)
+        yield Item(dataclasses.replace(tabulate(heading, entries), fits_paper=True), not results.recognizers)

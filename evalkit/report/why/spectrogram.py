@@ -8,7 +8,7 @@ from PIL import Image
 
 from evalkit.samples import Samples
 
-RANGE_DB = 60
+RANGE_DB = 70
 _WINDOW_SECONDS = 0.025
 USUAL_BYTES = 16_000
 _WIDTH, _HEIGHT = 560, 96

@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import fmean
 
 from evalkit.config.compose import config_text
-from evalkit.config.presets import as_typed
 from evalkit.config.settings import Config
+from evalkit.config.spelling import as_typed
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.enhancers.resolve import resolve_enhancer
 from evalkit.errors import EvalkitError
