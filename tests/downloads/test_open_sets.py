@@ -8,10 +8,11 @@ import threading
 
 import pytest
 
-from evalkit.downloads import checksums, open_sets, transfer
+from evalkit.downloads import checksums, open_sets
 from evalkit.downloads.open_sets import Archive, OpenCorpus
 from evalkit.mixing.noises import load_noises
 from evalkit.training.usual_language import with_usual_language
+from kaldi_bridge import progress
 from tests.corpora.miniatures import write
 from tests.corpora.samples import load, recording, refusal
 
@@ -40,10 +41,11 @@ def test_archives_are_fetched_once_with_progress_and_the_licence(tmp_path, site,
         checksum = hashlib.md5(publish(tmp_path, part, top).read_bytes()).hexdigest()
         archives.append(Archive(f"{site}/{part}.tar.gz", checksum))
     monkeypatch.setitem(open_sets.OPEN_CORPORA, "librispeech", OpenCorpus("CC BY 4.0", tuple(archives)))
-    monkeypatch.setattr(transfer, "_SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr(progress, "_FIRST_AFTER_SECONDS", 0)
     with caplog.at_level(logging.INFO):
         assert len(load("librispeech", tmp_path).load_training().utterances) == 1
-    assert "CC BY 4.0" in caplog.text and "dev-clean-2.tar.gz: 0 of 0 MB" in caplog.text
+    assert "CC BY 4.0" in caplog.text
+    assert "Downloading dev-clean-2.tar.gz (0 MB): 100% done, about 0 s left" in caplog.text
     shutil.rmtree(tmp_path / "site")
     assert load("librispeech", tmp_path).test_sets[0].name == "dev-clean-2"
 
