@@ -166,6 +166,11 @@ class _Recipe:
             "gmm-acc-stats-twofeats final.mdl ark:JOB.feats ark,s,cs:JOB.unadapted ark,s,cs:- JOB.acc",
         )
         trainer.update("alimdl", "--remove-low-count-gaussians=false", "final.alimdl")
+        if prior := self.settings.variance_prior:
+            from kaldi_bridge.smoothing import smooth_variances  # Numba is slow to import.
+
+            for name in ("final.mdl", "final.alimdl"):
+                smooth_variances(folder / name, folder.glob("*.ali"), prior)
         self._keep_for_networks(trainer)
 
     def _keep_for_networks(self, trainer: Trainer) -> None:

@@ -1,5 +1,6 @@
 """A Kaldi model's Gaussians, scored for many frames as one matrix product."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,16 +58,23 @@ def read_mixtures(path: Path) -> Mixtures:
 
 
 def parse_mixtures(data: bytes) -> Mixtures:
+    # A Gaussian of weight 0 has the constant -inf.
+    pdfs = [
+        np.column_stack([scaled_means, -0.5 * precisions, np.maximum(constants, -1e20)])
+        for constants, scaled_means, precisions in stored_arrays(data)
+    ]
+    return Mixtures(np.concatenate(pdfs), np.cumsum([0, *map(len, pdfs)]))
+
+
+def stored_arrays(data: bytes | bytearray) -> Iterator[list[Matrix]]:
+    """For each pdf, views of its constants, its means over its variances, and its inverse variances."""
     position = data.index(b"<NUMPDFS> ") + len(b"<NUMPDFS> \4")
-    pdfs = []
     for _ in range(int.from_bytes(data[position : position + 4], "little")):
         parts = []
         for token in (b"<GCONSTS> ", b"<MEANS_INVVARS> ", b"<INV_VARS> "):
             part, position = read_array(data, data.index(token, position) + len(token))
             parts.append(part)
-        # A Gaussian of weight 0 has the constant -inf.
-        pdfs.append(np.column_stack([parts[1], -0.5 * parts[2], np.maximum(parts[0], -1e20)]))
-    return Mixtures(np.concatenate(pdfs), np.cumsum([0, *map(len, pdfs)]))
+        yield parts
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)

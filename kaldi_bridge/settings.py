@@ -66,10 +66,12 @@ class GmmSettings:
     """The share of utterances that may fail to align."""
     learn_lexicon: bool = field(default=False, metadata=ADDED)
     """Give graphs the training speech's probabilities of each pronunciation, and of pauses around it."""
+    variance_prior: float = field(default=0.0, metadata=ADDED)
+    """In the end, draw each Gaussian's variances towards its state's, with the weight of so many frames."""
 
     def __post_init__(self) -> None:
         _require_positive(self, "dimension", "boost_silence", "max_repeats")
-        _require_positive(self, "splice", "max_skipped", or_zero=True)
+        _require_positive(self, "splice", "max_skipped", "variance_prior", or_zero=True)
         if any(stage.leaves is None for stage in (*self.deltas, self.lda, self.sat)):
             raise KaldiError("The deltas, lda and sat stages each need a number of leaves.")
         if self.sat.utterances:

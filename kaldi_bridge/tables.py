@@ -58,7 +58,7 @@ def array_bytes(array: Matrix) -> bytes:
     return (b"FV " if array.ndim == 1 else b"FM ") + sizes + array.astype("<f4", copy=False).tobytes()
 
 
-def read_array(data: bytes, start: int) -> tuple[Matrix, int]:
+def read_array(data: bytes | bytearray, start: int) -> tuple[Matrix, int]:
     """The binary vector or matrix at `start`, and where it ends."""
     axes = 1 if data[start : start + 2] == b"FV" else 2
     shape = struct.unpack_from("<" + "xi" * axes, data, start + 3)

@@ -3,6 +3,7 @@ sized: true
 gmm:
   boost_silence: 1.25
   learn_lexicon: true
+  variance_prior: 25
 dnn: {activation: relu, splice: 7, learning_rate: 1.5e-3, minibatch: 512}
 smbr: {epochs: 1, learning_rate: 5.0e-6, search: {lm_weight: 12, beam: 9, max_active: 2000}, lattice_beam: 4}
 autoencoder: {pretrain_epochs: 0, max_epochs: 4}

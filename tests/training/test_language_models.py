@@ -65,7 +65,10 @@ def test_rescoring_gives_the_words_of_a_graph_with_the_second_model(run, brief, 
         unigrams(tmp_path / "flat"),
         unigrams(tmp_path / "second", five=-2, nine=-2, oh=-0.4, two=-0.4),
     )
-    models = TINY | {"gmm": TINY["gmm"] | {"learn_lexicon": True}, "adapt": {"passes": 0}}
+    models = TINY | {
+        "gmm": TINY["gmm"] | {"learn_lexicon": True, "variance_prior": 25},
+        "adapt": {"passes": 0},
+    }
     settings = {"snrs": [3], "recognizers": [{"name": "gmm", "lm_weight": 25, "insertion_penalty": 1}]}
     first, rescored, direct = (
         run(corpus=brief | own, models=models, limit=None, **settings).utterances.hypothesis
