@@ -73,9 +73,9 @@ def lacking_files(
 def check_measures(
     measures: Sequence[Measure], grid: Sequence[MixedSet], rate: int, recognizes: bool
 ) -> None:
-    for each in (each for each in measures if each.in_narrowband and rate == 8000):
+    if rate == 8000 and (wide := next((each for each in measures if each.in_narrowband), None)):
         raise EvalkitError(
-            f"{each.name} needs wideband audio, and this run is at 8000 Hz. Take {each.in_narrowband}."
+            f"{wide.name} needs wideband audio, and this run is at 8000 Hz. Take {wide.in_narrowband}."
         )
     if any(each.clean or each.knows_noise for each in grid):
         return

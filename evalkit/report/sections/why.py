@@ -39,7 +39,8 @@ def _kinds(part: Selection, is_open: bool) -> Iterator[Item]:
         f"% of the {'characters' if part.results.metric == 'CER' else 'words'}",
         "Each kind of error",
     )
-    if (on_scale := part.rows.snr_db.notna() | ~part.rows.noisy).any() and part.rows.snr_db.notna().any():
+    if (has_snr := part.rows.snr_db.notna()).any():
+        on_scale = has_snr | ~part.rows.noisy
         legend, panels = (
             legend_of(part),
             [snr_panel(part.having(own[on_scale]), kind) for kind, own in rows.items()],
