@@ -124,15 +124,20 @@ def lossless_wav(frames: Samples, rate: int) -> bytes:
     return _encode(frames, rate, "WAV", None)
 
 
-def _encode(data: NDArray[np.number], rate: int, container: str, bits: int | None) -> bytes:
+def encoded(data: NDArray[np.number], rate: int, container: str, **options: object) -> bytes:
+    """The bytes of a file, with soundfile's options."""
     file = io.BytesIO()
-    if bits:
-        soundfile.write(file, data, rate, f"PCM_{bits}", format=container)
-    else:
-        # libsndfile would stamp a float file with the time, so that equal audio gave unequal files.
-        from scipy.io import wavfile
+    soundfile.write(file, data, rate, format=container, **options)
+    return file.getvalue()
 
-        wavfile.write(file, rate, data.astype(np.float32))
+
+def _encode(data: NDArray[np.number], rate: int, container: str, bits: int | None) -> bytes:
+    if bits:
+        return encoded(data, rate, container, subtype=f"PCM_{bits}")
+    # libsndfile would stamp a float file with the time, so that equal audio gave unequal files.
+    from scipy.io import wavfile
+
+    wavfile.write(file := io.BytesIO(), rate, data.astype(np.float32))
     return file.getvalue()
 
 

@@ -55,15 +55,14 @@ class Output:
             self.path(f"{files.stem}.{suffix}").write_bytes(content)
         return files
 
-    def table(self, table: Table, numbers: pd.DataFrame | None = None, with_csv: bool = True) -> Files:
-        stem, contents = files = self.table_files(table, numbers)
-        self.write(
-            Files(
-                stem,
-                {"md": to_markdown(table).encode()} | (contents if with_csv else {"tex": contents["tex"]}),
-            )
-        )
+    def table(self, table: Table, numbers: pd.DataFrame | None = None) -> Files:
+        files = self.write(self.table_files(table, numbers))
+        self.write(Files(files.stem, {"md": to_markdown(table).encode()}))
         return files
+
+    def table_for_print(self, table: Table) -> None:
+        contents = {"md": to_markdown(table).encode(), "tex": to_latex(table).encode()}
+        self.write(Files(self._stem("tables", table.heading.name), contents))
 
     def figure(self, chart: Chart, contents: dict[str, bytes] | None = None) -> Files:
         return self.write(Files(self._stem("figures", chart.heading.name), contents or self.drawn(chart)))

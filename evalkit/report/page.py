@@ -32,6 +32,7 @@ _USUAL_TEXT_BYTES = 40_000
 """For a system's explanation, and as much again for its share of the other tables."""
 _MOST_VERSIONS_AT_ONCE = 100
 """Of utterances. Each player and picture costs a browser some milliseconds."""
+_MOST_SCORES_AT_ONCE = 1000
 _BASE64 = 4 / 3
 _PIXELS_PER_CSS_PIXEL = 2.2
 _TABLE_WIDTHS = (20, 22, 24, 26, 30, 36, 44, 54, 68)
@@ -80,7 +81,8 @@ def render_page(
         "others": others,
         "sheets": sheets,
         "cards": cards,
-        "is_large": sum(len(each.versions) for each in cards.utterances) > _MOST_VERSIONS_AT_ONCE,
+        "is_large": len(results.scores) > _MOST_SCORES_AT_ONCE
+        or sum(len(each.versions) for each in cards.utterances) > _MOST_VERSIONS_AT_ONCE,
         "verdict": judge(results),
         "facts": _facts(results),
         "notes": list(dict.fromkeys(note for run in results.runs.values() for note in run.notes)),

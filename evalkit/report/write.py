@@ -113,7 +113,7 @@ def stage_brief(results: Results, folder: OutputFolder, figures: bool = True) ->
     output.frame("distortion.csv", results.distortion)
     main = sections["paper"] or [item for items in sections.values() for item in items if item.is_main]
     for table in (item.exhibit for item in main if isinstance(item.exhibit, Table)):
-        output.table(table, with_csv=False)
+        output.table_for_print(table)
     if figures:
         for chart in _charts(main):
             output.figure(chart)

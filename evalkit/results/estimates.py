@@ -81,7 +81,7 @@ def estimates(
     groups, names = Numbered.of(
         each.groups[by] if by else [""] * len(each.speakers) for each in places.values()
     )
-    has_speakers = any(each.speakers != each.utterances for each in places.values())
+    has_speakers = any(each.has_speakers for each in places.values())
     order = np.argsort(groups, kind="stable")
     for name, chosen in zip(names, np.split(order, np.bincount(groups).cumsum()[:-1]), strict=True):
         _, units = np.unique(speakers[chosen], return_inverse=True)

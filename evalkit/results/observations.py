@@ -31,6 +31,11 @@ class Members:
         seconds = None if cell.seconds is None else np.array(cell.seconds, np.float32)
         return cls(utterances, speakers, dict(zip(cell.groups, groups, strict=True)), seconds)
 
+    @property
+    def has_speakers(self) -> bool:
+        """Without labels, each utterance is its own speaker."""
+        return self.speakers != self.utterances
+
 
 @dataclass(frozen=True, eq=False)
 class Observations:

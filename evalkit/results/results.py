@@ -37,7 +37,7 @@ class Results:
     `system` is an enhancer's unique name, and `place` numbers a condition on a test set.
     """
 
-    runs: Mapping[Path, Run]
+    runs: dict[Path, Run]
     """By folder. All have the same corpus and rate."""
     systems: Mapping[str, EnhancerInfo]
     """The baseline first, then in the order given."""
@@ -243,6 +243,11 @@ class Results:
         return {name: MeasureInfo(name) for name in self.means.measure.unique()} | measure_infos(
             *self.runs.values()
         )
+
+    def relocate(self, folder: Path, run: Run) -> None:
+        """The one run's cells are now there, under this record. What was computed of them is kept."""
+        self.runs.clear()
+        self.runs[folder] = run
 
     def utterance_blocks(self, unrecognized: bool = False) -> UtteranceBlocks:
         rows = [*(records(self.cells) if unrecognized else ()), *records(self.scores)]

@@ -1,7 +1,6 @@
 """Keep the audio of the utterances that the report shows."""
 
 import contextlib
-import io
 import itertools
 import logging
 import tempfile
@@ -11,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from threadpoolctl import threadpool_limits
 
+from evalkit.audio.io import encoded
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.logs import recording_log
 from evalkit.mixing.conditions import Condition
@@ -61,14 +60,14 @@ def keep_examples(
         for pick, systems in pick_examples(results, results.run.examples_wanted).items()
     }
     clips = _stored(results.run.examples, earlier) if earlier else {}
-    tasks = list(_tasks(picks, clips, plans, site.holding))
+    tasks = list(_tasks(picks, clips, plans, Holding(site.held)))
     for task, made in reporting(
         "Keeping examples", site.workers.results(_make, zip(tasks, tasks, strict=True)), len(tasks)
     ):
         if isinstance(made, Exception):
             log.warning("%s: its examples have no audio. %s", task.speech.name, made)
         else:
-            clips = made | clips
+            clips |= {key: clip for key, clip in made.items() if key not in clips}
     examples = []
     for pick, infos in picks.items():
         condition, own = pick.condition, []
@@ -163,6 +162,5 @@ def _make(task: _Task) -> _Clips:
 
 def _flac(samples: Samples, rate: int) -> bytes:
     # An enhancer's gain may exceed 1.
-    scale, file = _HIGHEST_PEAK / max(_HIGHEST_PEAK, float(np.abs(samples).max(initial=0))), io.BytesIO()
-    soundfile.write(file, samples.astype(np.float32) * scale, rate, "PCM_16", format="FLAC")
-    return file.getvalue()
+    scale = _HIGHEST_PEAK / max(_HIGHEST_PEAK, float(np.abs(samples).max(initial=0)))
+    return encoded(samples.astype(np.float32) * scale, rate, "FLAC", subtype="PCM_16")

@@ -30,7 +30,7 @@ def pick_examples(results: Results, count: int) -> dict[Pick, list[str]]:
     room, changed = float(_MOST_SECONDS), list(_most_changed(results, count))
     for row, index, systems in changed or _sample(results, count):
         pick = Pick(row.test_set, row.condition, row.members.utterances[index], not changed)
-        seconds = math.inf if row.members.seconds is None else float(row.members.seconds[index])
+        seconds = float(row.members.seconds[index])
         new = [each for each in systems if each not in picks.get(pick, ())]
         if seconds <= _LONGEST_SECONDS and (size := seconds * (len(new) + (pick not in picks))) <= room:
             picks[pick], room = [*picks.get(pick, ()), *new], room - size
@@ -58,9 +58,7 @@ def _most_changed(results: Results, count: int) -> Iterator[tuple[Any, int, list
 
 def _sample(results: Results, count: int) -> Iterator[tuple[Any, int, list[str]]]:
     """Chosen without regard to any result, so as to flatter no enhancer."""
-    places = [
-        row for row in records(results.cells.drop_duplicates("place")) if row.members.seconds is not None
-    ]
+    places = records(results.cells.drop_duplicates("place"))
     nearest, taken = min(map(_distance, places), default=None), set()
     for row in itertools.islice(
         itertools.cycle(each for each in places if _distance(each) == nearest), count

@@ -58,7 +58,8 @@ def with_examples(
     write_run(stage, run)
     results = load_results([stage])
     write_run(stage, dataclasses.replace(run, examples=keep_examples(results, plans, site, earlier)))
-    return dataclasses.replace(results, runs={stage: read_run(stage)})
+    results.relocate(stage, read_run(stage))
+    return results
 
 
 def with_choices(plan: Plan, early: Workers | None, progress: Progress) -> Plan:
@@ -98,13 +99,12 @@ def publish(
             each for each in run.failures if not earlier or not (each.measure or each in earlier.failures)
         ]
         with publishing_run(folder, dataclasses.replace(run, failures=failures)) as target:
-            results = dataclasses.replace(results, runs={target.stage: run})
+            results.relocate(target.stage, run)
             stage_report(results, target, config.cache, config.report)
         if target.path != out:
             log.warning("Cells failed, so %s keeps its earlier run. This one is in %s.", out, target.path)
-    published = dataclasses.replace(results, runs={target.path: run})
-    published.explainer.transcripts.take_over(results.explainer.transcripts)
-    return published
+    results.relocate(target.path, run)
+    return results
 
 
 def dry_run(config: Config, progress: Progress = silent) -> tuple[dict[tuple[str, str], str], str | None]:

@@ -36,7 +36,8 @@ class Site(NamedTuple):
     """Where a run's work is done."""
 
     workers: Workers
-    holding: Holding
+    held: Path
+    """The folder of its `Holding`."""
 
 
 @contextlib.contextmanager
@@ -45,7 +46,7 @@ def working(plan: Plan, early: Workers | None) -> Iterator[Site]:
         held_folder(plan.config.cache_folder) as folder,
         contextlib.nullcontext(early) if early else start_workers(plan.folds, plan.grid) as workers,
     ):
-        yield Site(workers, Holding(folder))
+        yield Site(workers, folder)
 
 
 def store_plan(plan: Plan, out: Path, site: Site, progress: Progress) -> Run:
@@ -54,7 +55,7 @@ def store_plan(plan: Plan, out: Path, site: Site, progress: Progress) -> Run:
     outputs = sum(len(each.utterances) for each in plan.grid) * sum(
         each.waveform.is_opaque for each in plan.enhancers
     )
-    holding = Holding(site.holding.folder, MOST_BYTES / outputs) if outputs and plan.config.examples else None
+    holding = Holding(site.held, MOST_BYTES / outputs) if outputs and plan.config.examples else None
     files: dict[int, str] = {}
     failures: dict[int, list[Failure]] = {}
     decoded = 0

@@ -25,7 +25,8 @@ def awkward(tmp_path_factory):
 
 
 @pytest.fixture
-def wide(tmp_path, undrawn):
+def wide(tmp_path, undrawn, monkeypatch):
+    monkeypatch.setattr("evalkit.report.page._MOST_SCORES_AT_ONCE", 100)
     systems = [NOISY, enhancer(ARABIC, 0.4), enhancer(CHINESE, 0.8), enhancer(CLOSING, 1.5)]
     grid = conditions([f"noise{index}" for index in range(7)], range(-10, 40, 4))
     return alone(
@@ -98,6 +99,11 @@ def test_a_large_grid_is_searched_by_keyboard_and_cut_off_nowhere(browser, wide)
         full.locator("summary").press("Enter")
         full.locator("input").fill(f"NOISE3 {CHINESE}")
         assert full.locator("tbody tr:visible th").all_inner_texts() == ["noise3", CHINESE]
+
+        folded = page.locator("#tables details:not([open]), #provenance details:not([open])")
+        assert not folded.locator("table").count()
+        page.pdf()
+        assert folded.locator("table").count() == folded.count() > 0
 
         page.evaluate(UNFOLD)
         for media, width in (("screen", 360), ("screen", 768), ("print", 700)):

@@ -96,11 +96,18 @@ function addFinder(finder) {
 
 const equipped = new WeakSet();
 
+function unpack(packed) {
+  packed.outerHTML = packed.textContent;
+}
+
 // What is folded is left alone until it is first opened.
 function equip(within) {
   const shown = (selector) =>
     [...within.querySelectorAll(selector)].filter((each) => !each.closest("details:not([open])"));
-  for (const packed of shown("noscript")) packed.outerHTML = packed.textContent;
+  shown("noscript").forEach(unpack);
+  for (const image of shown("figure img")) {
+    image.parentElement.querySelector("a[download$='.png']").href = image.getAttribute("src");
+  }
   for (const audio of shown("audio")) audio.preload = "metadata";
   for (const table of shown("table:not(#finder *)").filter((each) => !equipped.has(each))) {
     equipped.add(table);
@@ -114,14 +121,12 @@ function unfoldTarget() {
   if (target instanceof HTMLDetailsElement) target.open = true;
 }
 
-for (const image of document.querySelectorAll("figure img")) {
-  image.parentElement.querySelector("a[download$='.png']").href = image.getAttribute("src");
-}
 document.querySelectorAll("#finder").forEach(addFinder);
 document.addEventListener("play", ({ target }) => {
   for (const other of document.querySelectorAll("audio")) if (other !== target) other.pause();
 }, true);
 document.addEventListener("toggle", ({ target }) => equip(target), true);
 equip(document);
+addEventListener("beforeprint", () => document.querySelectorAll(".card:not(.explanation) > noscript").forEach(unpack));
 addEventListener("hashchange", unfoldTarget);
 unfoldTarget();

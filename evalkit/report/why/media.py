@@ -1,17 +1,13 @@
 """Audio and spectrograms for the page, within the room that it has."""
 
-import io
 import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import soundfile
-
-from evalkit.audio.io import read_audio
+from evalkit.audio.io import encoded, read_audio
 from evalkit.errors import EvalkitError
 from evalkit.report.why import spectrogram
-from evalkit.samples import Samples
 
 _log = logging.getLogger(__name__)
 
@@ -50,12 +46,12 @@ class MediaStore:
             samples, rate = read_audio(path)
             levels = spectrogram.levels(samples, rate)
             picture = spectrogram.picture(levels, self._top_db.setdefault(first, float(levels.max())))
-            audio = (path.read_bytes(), "flac") if self.is_lossless else (_mp3(samples, rate), "mpeg")
-            self._made[path, first] = Medium(len(samples) / rate, picture, *audio)
+            audio = (
+                path.read_bytes()
+                if self.is_lossless
+                else encoded(samples, rate, "MP3", compression_level=0.6)
+            )
+            self._made[path, first] = Medium(
+                len(samples) / rate, picture, audio, "flac" if self.is_lossless else "mpeg"
+            )
         return self._made[path, first]
-
-
-def _mp3(samples: Samples, rate: int) -> bytes:
-    file = io.BytesIO()
-    soundfile.write(file, samples, rate, format="MP3", compression_level=0.6)
-    return file.getvalue()

@@ -81,7 +81,7 @@ class Pairing:
     @cached_property
     def speakers(self) -> Numbered | None:
         """None without speaker labels."""
-        if all(each.ours.members.speakers == each.ours.members.utterances for each in self.pairs):
+        if not any(each.ours.members.has_speakers for each in self.pairs):
             return None
         return Numbered.of(each.ours.members.speakers for each in self.pairs)
 

@@ -62,17 +62,13 @@ class Transcripts:
     """
 
     def __init__(self, runs: Mapping[Path, Run]) -> None:
-        self._runs = list(runs.items())
+        self._runs = runs
         self._numbers: dict[str | None, int] = defaultdict(itertools.count().__next__, {None: NO_WORD})
         self._words: list[str | None] = []
         self._references: tuple[object, Texts] | None = None
         self._wanted: dict[tuple[int, str], set[int]] = defaultdict(set)
         self._mistakes: dict[_Key, Mistakes] = {}
         self._readings: dict[tuple[_Key, int], Reading] = {}
-
-    def take_over(self, earlier: Transcripts) -> None:
-        """What was read of the same runs before they moved."""
-        self._numbers, self._mistakes, self._readings = earlier._numbers, earlier._mistakes, earlier._readings
 
     def want(self, row: Any, index: int) -> None:
         self._wanted[row.run, row.file].add(index)
@@ -101,7 +97,7 @@ class Transcripts:
     def _read(self, number: int, file: str) -> None:
         if file == BUNDLE:
             return
-        folder, run = self._runs[number]
+        folder, run = list(self._runs.items())[number]
         try:
             (cell,) = read_file(folder, run, file)
         except EvalkitError:
