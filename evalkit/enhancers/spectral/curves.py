@@ -18,12 +18,15 @@ from evalkit.kernels.compiling import inlined, kernel
 from evalkit.kernels.fft import Floats
 from evalkit.kernels.lanes import (
     LANES,
+    WIDE,
     Lanes,
     absolute,
     exp_minus,
+    filled,
     fma,
     lanes,
     load,
+    load_wide,
     maximum,
     minimum,
     padded,
@@ -139,11 +142,11 @@ def curve_at(curve: Floats, snr_db: Lanes) -> Lanes:
 def write_frame_snrs(power: Floats, noise: Floats, snr_db: Floats) -> None:
     """(12), for each row of `noise`."""
     for t in range(len(noise)):
-        speech_sum = noise_sum = lanes(0)
-        for k in range(0, noise.shape[1], LANES):
-            amplitude = maximum(sqrt(load(power, (t, k))) - sqrt(load(noise, (t, k))), 0.0)
+        speech_sum = noise_sum = filled(load_wide(noise, (t, 0)), 0)
+        for k in range(0, noise.shape[1], WIDE):
+            amplitude = maximum(sqrt(load_wide(power, (t, k))) - sqrt(load_wide(noise, (t, k))), 0.0)
             speech_sum = fma(amplitude, amplitude, speech_sum)
-            noise_sum += load(noise, (t, k))
+            noise_sum += load_wide(noise, (t, k))
         snr_db[t] = total(speech_sum) / total(noise_sum)
     for t in range(len(noise)):
         snr_db[t] = 10 / math.log(10) * math.log(max(snr_db[t], _LEAST_RATIO))

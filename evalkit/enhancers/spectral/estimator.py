@@ -1,7 +1,7 @@
 """The recursion over frames that joins any SNR rule, prior and gain.
 
 Each part is a named tuple with one method, which is compiled into the recursion. `at` is a frame of the
-block and the first of eight bins.
+block and the first of sixteen bins.
 """
 
 import functools
@@ -15,7 +15,7 @@ from evalkit.enhancers.spectral.ranges import power_ratio
 from evalkit.enhancers.spectral.stft import IMAG, POWER, POWER_FLOOR, REAL
 from evalkit.kernels.compiling import inlined, kernel, method
 from evalkit.kernels.fft import Complex, Floats
-from evalkit.kernels.lanes import LANES, Lanes, fma, load, maximum, store
+from evalkit.kernels.lanes import LANES, WIDE, Lanes, fma, load, load_wide, maximum, store
 
 Bin = tuple[int, int]
 
@@ -133,22 +133,24 @@ def _recursion(
         gamma_floor, omega = factors[2, lane], factors[3, lane]
         # You and Ma's (22) scales the memory by the present frame's ω; their (18) does not.
         recall = omega * omega if iterations else 1.0
-        for k in range(0, len(scales), LANES):
-            scale = 1.0 / maximum(load(noise_powers, (t, k)) * rho, POWER_FLOOR)
-            gamma = maximum(load(power, (t, k)) * scale, gamma_floor)
-            xi = _a_priori_snr(rule, (t, k), load(memory, k) * recall, scale, load(scales, k), gamma)
+        for k in range(0, len(scales), WIDE):
+            scale = 1.0 / maximum(load_wide(noise_powers, (t, k)) * rho, POWER_FLOOR)
+            gamma = maximum(load_wide(power, (t, k)) * scale, gamma_floor)
+            xi = _a_priori_snr(
+                rule, (t, k), load_wide(memory, k) * recall, scale, load_wide(scales, k), gamma
+            )
             store(scales, k, scale)
             store(gammas, k, gamma)
             store(xis, k, maximum(xi, xi_floor))
         _revise(prior, xis, scales)
         for _ in range(iterations):
-            for k in range(0, len(scales), LANES):
-                noisy = load(real, (t, k)), load(imag, (t, k))
-                speech_power = _power(gain, (t, k), noisy, load(xis, k), load(gammas, k))
-                store(xis, k, maximum(speech_power * load(scales, k), xi_floor))
-        for k in range(0, len(scales), LANES):
-            noisy = load(real, (t, k)), load(imag, (t, k))
-            speech = _estimate(gain, (t, k), noisy, load(xis, k), load(gammas, k))
+            for k in range(0, len(scales), WIDE):
+                noisy = load_wide(real, (t, k)), load_wide(imag, (t, k))
+                speech_power = _power(gain, (t, k), noisy, load_wide(xis, k), load_wide(gammas, k))
+                store(xis, k, maximum(speech_power * load_wide(scales, k), xi_floor))
+        for k in range(0, len(scales), WIDE):
+            noisy = load_wide(real, (t, k)), load_wide(imag, (t, k))
+            speech = _estimate(gain, (t, k), noisy, load_wide(xis, k), load_wide(gammas, k))
             store(memory, k, squared(speech))
             store(real, (t, k), speech[0] * omega)
             store(imag, (t, k), speech[1] * omega)

@@ -1,8 +1,8 @@
 """Gains that are a function of the two SNRs alone. Each is a module of `gains/`, named as in a config.
 
 Such a module has `gain(xi, gamma)`, which takes one bin's a priori and a posteriori SNR as power ratios and
-returns the factor of its amplitude. It may use whatever Numba compiles. One marked `@inlined` gets eight bins
-at once, which is faster and limits it to the operations of `kernels.lanes`. `XI_FLOOR_DB` is its default
+returns the factor of its amplitude. It may use whatever Numba compiles. One marked `@inlined` gets sixteen
+bins at once, which is faster and limits it to the operations of `kernels.lanes`. `XI_FLOOR_DB` is its default
 floor of ξ. An inlined `squared_gain` spares P3 a root.
 """
 

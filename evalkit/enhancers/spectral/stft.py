@@ -1,6 +1,6 @@
 """Short-time analysis and overlap-add synthesis, in blocks of frames that fit the CPU's cache.
 
-Spectra are frames × `Framing.width`: the bins from 0 to Nyquist, then silent ones up to whole lanes.
+Spectra are frames × `Framing.width`: the bins from 0 to Nyquist, then silent ones up to whole wide lanes.
 """
 
 import functools
@@ -17,6 +17,7 @@ from evalkit.kernels.compiling import inlined, kernel
 from evalkit.kernels.fft import Floats
 from evalkit.kernels.lanes import (
     LANES,
+    WIDE,
     fma,
     lanes,
     load,
@@ -87,7 +88,7 @@ def make_framing(rate: int, frame_ms: float = 32.0, hops_per_frame: int = 2) -> 
         length=length,
         size=size,
         bins=bins,
-        width=padded(bins),
+        width=padded(bins, WIDE),
         block=max(padded(math.ceil(OPENING_SECONDS * rate / hop)), _BLOCK_SAMPLES // size),
         window=window,
         analysis_window=window / 2,
@@ -212,7 +213,7 @@ def _synthesise(
         store(sums, i, load(sums, spectra.shape[1] * hop + i) if goes_on else lanes(0))
     sums[size:] = 0
     for first in range(0, frames, LANES):
-        for k in range(0, width, LANES):
+        for k in range(0, size // 2 + 1, LANES):
             fft.turn(spectra[REAL, first], k, width, real, LANES * k, LANES)
             fft.turn(spectra[IMAG, first], k, width, imag, LANES * k, LANES)
         fft.inverse(plan, real, imag, work, columns)

@@ -15,19 +15,19 @@ from evalkit.enhancers.spectral.gains.laplacian import Laplacian
 from evalkit.enhancers.spectral.plain_gains import gain_modules, plain_gain
 from evalkit.enhancers.spectral.rules.cep import KnownSpeech
 from evalkit.enhancers.spectral.stft import IMAG, REAL
-from evalkit.kernels.lanes import LANES
+from evalkit.kernels.lanes import WIDE
 from tests.enhancers.spectral import equations
 
 
 def row(value):
-    return np.full((1, LANES), value, np.float32)
+    return np.full((1, WIDE), value, np.float32)
 
 
 def estimate(gain, noisy, xi):
     """The speech in one bin whose noise has unit power."""
     spectra = np.array([row(np.real(noisy)), row(np.imag(noisy)), row(abs(noisy) ** 2)])
     estimator = Estimator(Controls.fixed(-100), Curve.constant(1), iterations=0)
-    estimator(spectra, row(1), KnownSpeech(row(xi)), NoPrior(), gain, new_state(LANES))
+    estimator(spectra, row(1), KnownSpeech(row(xi)), NoPrior(), gain, new_state(WIDE))
     return complex(spectra[REAL, 0, 0], spectra[IMAG, 0, 0])
 
 

@@ -15,7 +15,7 @@ from evalkit.enhancers.spectral.stft import Framing
 from evalkit.errors import EvalkitError
 from evalkit.kernels.compiling import kernel
 from evalkit.kernels.fft import Complex, Floats
-from evalkit.kernels.lanes import LANES, Lanes, fma, lanes, load, sqrt, store
+from evalkit.kernels.lanes import WIDE, Lanes, filled, fma, load_wide, sqrt, store
 
 _LARGEST_ORDER = 8.0
 _PIVOT = 3.0
@@ -35,20 +35,20 @@ class BetaOrder(NamedTuple):
     def estimate(self, at: Bin, noisy: Complex, xi: Lanes, gamma: Lanes) -> Complex:
         t, k = at
         if self.frames[k] != t:
-            self.frames[k], order = t, fma(load(self.beta, at), 2 / _LARGEST_ORDER, -1.0)
+            self.frames[k], order = t, fma(load_wide(self.beta, at), 2 / _LARGEST_ORDER, -1.0)
             for power in range(_V_TERMS):
-                value = lanes(self.coefficients[power, _ORDER_TERMS - 1])
+                value = filled(xi, self.coefficients[power, _ORDER_TERMS - 1])
                 for term in range(_ORDER_TERMS - 2, -1, -1):
                     value = fma(value, order, self.coefficients[power, term])
-                store(self.terms, _V_TERMS * k + LANES * power, value)
+                store(self.terms, _V_TERMS * k + WIDE * power, value)
         wiener = xi / (1.0 + xi)
         v = wiener * gamma
         u = (v - _PIVOT) / (v + _PIVOT)
         # Two independent chains of multiplications run side by side.
-        even = odd = lanes(0)
+        even = odd = filled(xi, 0)
         for power in range(_V_TERMS - 2, -1, -2):
-            even = fma(even, u * u, load(self.terms, _V_TERMS * k + LANES * power))
-            odd = fma(odd, u * u, load(self.terms, _V_TERMS * k + LANES * (power + 1)))
+            even = fma(even, u * u, load_wide(self.terms, _V_TERMS * k + WIDE * power))
+            odd = fma(odd, u * u, load_wide(self.terms, _V_TERMS * k + WIDE * (power + 1)))
         ratio = fma(odd, u, even)
         return scaled(noisy, sqrt(wiener * (wiener + 1.0 / gamma) * ratio))
 

@@ -12,7 +12,7 @@ from evalkit.enhancers.spectral.network.inputs import BANDS, INPUTS, mel_bands, 
 from evalkit.enhancers.spectral.network.layers import REACH, Weights, forward, shapes
 from evalkit.enhancers.spectral.stft import Framing, Spectrogram
 from evalkit.kernels.fft import Floats
-from evalkit.kernels.lanes import Lanes, load
+from evalkit.kernels.lanes import Lanes, load_wide
 
 NETWORK = ModelKind("network.npz", "an SNR network")
 _LARGEST_LOG_XI = 30.0
@@ -24,7 +24,7 @@ class KnownSnr(NamedTuple):
     def a_priori_snr(
         self, at: Bin, memory: Lanes, scale: Lanes, previous_scale: Lanes, gamma: Lanes
     ) -> Lanes:
-        return load(self.xi, at)
+        return load_wide(self.xi, at)
 
 
 class NetworkRule:

@@ -22,6 +22,7 @@ from evalkit.kernels.lanes import (
     fma,
     lanes,
     load,
+    load_wide,
     log,
     maximum,
     minimum,
@@ -109,7 +110,7 @@ class KnownSpeech(NamedTuple):
     def a_priori_snr(
         self, at: Bin, memory: Lanes, scale: Lanes, previous_scale: Lanes, gamma: Lanes
     ) -> Lanes:
-        return minimum(load(self.speech, at) * scale, _LARGEST_XI)
+        return minimum(load_wide(self.speech, at) * scale, _LARGEST_XI)
 
 
 @functools.lru_cache(maxsize=32)

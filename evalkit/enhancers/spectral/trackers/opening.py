@@ -7,7 +7,7 @@ import numpy as np
 from evalkit.enhancers.spectral.stft import OPENING_SECONDS, POWER_FLOOR, Framing
 from evalkit.kernels.compiling import inlined, kernel
 from evalkit.kernels.fft import Floats
-from evalkit.kernels.lanes import LANES, load, store, total
+from evalkit.kernels.lanes import LANES, WIDE, load, store, total
 from evalkit.samples import Samples
 
 _QUIET_SHARE = 0.1
@@ -39,12 +39,12 @@ def quietest_mean(periodograms: Floats, framing: Framing) -> Floats:
 @inlined
 def _level_db(power: Floats) -> float:
     """The mean over bands of eight bins, so that no rumble decides it."""
-    bands = len(power) // LANES - 1
+    bands = (len(power) - WIDE) // LANES
     logarithm = 0.0
-    for first in range(0, bands, 4):
+    for first in range(0, bands, 16):
         # A product of so few powers fits float64, and saves most of the logarithms.
         product = 1.0
-        for band in range(first, first + 4):
+        for band in range(first, min(first + 16, bands)):
             product *= total(load(power, band * LANES))
         logarithm += math.log10(product)
     return 10 * logarithm / bands

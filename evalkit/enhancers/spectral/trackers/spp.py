@@ -9,7 +9,7 @@ from evalkit.enhancers.spectral.stft import Framing
 from evalkit.enhancers.spectral.trackers.base import CausalTracker, Update, opening_mean
 from evalkit.kernels.compiling import kernel
 from evalkit.kernels.fft import Floats
-from evalkit.kernels.lanes import LANES, exp_minus, fma, load, minimum, store, where
+from evalkit.kernels.lanes import WIDE, exp_minus, fma, load_wide, minimum, store, where
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,15 @@ def _update(
     xi, smoothing, presence_smoothing, limit = constants
     for t in range(len(power)):
         # Two short loops overlap better in the CPU than one long one.
-        for k in range(0, len(estimate), LANES):
-            store(noise, (t, k), exp_minus(load(power, (t, k)) / load(estimate, k) * (xi / (1 + xi))))
-        for k in range(0, len(estimate), LANES):
-            p = 1.0 / fma(load(noise, (t, k)), 1 + xi, 1.0)
-            average = fma(load(presence, k), presence_smoothing, p * (1 - presence_smoothing))
+        for k in range(0, len(estimate), WIDE):
+            store(
+                noise, (t, k), exp_minus(load_wide(power, (t, k)) / load_wide(estimate, k) * (xi / (1 + xi)))
+            )
+        for k in range(0, len(estimate), WIDE):
+            p = 1.0 / fma(load_wide(noise, (t, k)), 1 + xi, 1.0)
+            average = fma(load_wide(presence, k), presence_smoothing, p * (1 - presence_smoothing))
             step = (1.0 - where(average > limit, minimum(p, limit), p)) * (1 - smoothing)
-            n = fma(load(power, (t, k)), step, load(estimate, k) * (1.0 - step))
+            n = fma(load_wide(power, (t, k)), step, load_wide(estimate, k) * (1.0 - step))
             store(presence, k, average)
             store(estimate, k, n)
             store(noise, (t, k), n)
