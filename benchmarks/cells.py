@@ -5,8 +5,8 @@
 
 KALDI_CHECKOUT only needs egs/wsj/s5; the programs are evalkit's. The other arguments are `evalkit run`'s.
 evalkit's time is the whole command's, once its models are trained: start-up, mixing, enhancing, distortion,
-decoding, scoring and the report. The scripts get the enhanced audio for nothing, run with their defaults,
-and are read out by one best path at evalkit's LM weight.
+decoding, scoring and the tables. The scripts get the enhanced audio for nothing. They have their defaults
+but for evalkit's LM weight, at which they search and are read out by one best path.
 """
 
 import contextlib
@@ -83,10 +83,13 @@ def with_scripts(
         for file in folder.iterdir():
             (work / name / file.name).symlink_to(file)
 
+    def options(recognizer: TrainedDecoder) -> str:
+        return f"--nj 1 --skip-scoring true --acwt {1 / recognizer.search.lm_weight}"
+
     mirror("sat", first.gmm.folder)
     mirror("graph", first.graph.folder)
     run("steps/make_mfcc.sh --nj 1 data && steps/compute_cmvn_stats.sh data")
-    run("steps/decode_fmllr.sh --nj 1 --skip-scoring true graph data sat/decode")
+    run(f"steps/decode_fmllr.sh {options(first)} graph data sat/decode")
     words, hypotheses = read_symbols(first.graph.folder / "words.txt"), {}
     for number, (name, recognizer) in enumerate(recognizers.items()):
         folder = "sat"
@@ -94,7 +97,7 @@ def with_scripts(
             if not (work / "fmllr").exists():
                 run("steps/nnet/make_fmllr_feats.sh --nj 1 --transform-dir sat/decode fmllr data sat log ark")
             mirror(folder := f"nnet{number}", recognizer.model.folder)
-            run(f"steps/nnet/decode.sh --nj 1 --skip-scoring true graph fmllr {folder}/decode")
+            run(f"steps/nnet/decode.sh {options(recognizer)} graph fmllr {folder}/decode")
         best = run(
             f"gunzip -c {folder}/decode/lat.1.gz | "
             f"lattice-best-path --acoustic-scale={1 / recognizer.search.lm_weight} ark:- ark,t:-"
@@ -122,7 +125,7 @@ def with_evalkit(
 def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
-    checkout, overrides = Path(sys.argv[1]).absolute(), [*sys.argv[2:], "measures=[]"]
+    checkout, overrides = Path(sys.argv[1]).absolute(), [*sys.argv[2:], "measures=[]", "report=false"]
     plan = plan_run(config_of([*overrides, "decoder=fast"]))
     if plan.corpus.folds:
         sys.exit("Take one fold at a time: split=1.")

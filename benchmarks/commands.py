@@ -72,12 +72,16 @@ def commands(an4: str, work: Path) -> Iterator[tuple[str, str]]:
 
 
 def cores(an4: str, work: Path) -> Iterator[tuple[str, str]]:
+    available = sorted(os.sched_getaffinity(0))
     for name, grid in (
         ("1 cell", "noises=[f16] enhancers=[noisy]"),
         ("6 cells", "enhancers=[noisy,lsa_pro]"),
     ):
-        for jobs in (1, 2):
-            yield f"{name}, {jobs} cores", f"run {an4} snrs=[10] {grid} {without_cells(work)} jobs={jobs}"
+        for count in (1, 2):
+            # With `jobs=1` alone, the main process would work on a second core.
+            os.sched_setaffinity(0, available[:count])
+            yield f"{name}, {count} cores", f"run {an4} snrs=[10] {grid} {without_cells(work)}"
+    os.sched_setaffinity(0, available)
 
 
 def scale(an4: str, work: Path) -> Iterator[tuple[str, str]]:
