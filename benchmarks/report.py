@@ -133,10 +133,13 @@ def _time_report(label: str, folder: Path, out: str) -> None:
         f"{usage.ru_maxrss / 1024:.0f} MB of memory; a page of {page.stat().st_size / 1e6:.1f} MB"
     )
     with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
-        tab.goto(page.as_uri())
-        opened = tab.evaluate("performance.getEntriesByType('navigation')[0].loadEventEnd")
-        print(f"  It opens in {opened:.0f} ms.")
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        browser.new_page().wait_for_timeout(2000)  # A reader's browser has finished starting.
+        for _ in range(3):
+            (tab := browser.new_page()).goto(page.as_uri())
+            opened = tab.evaluate("performance.getEntriesByType('navigation')[0].loadEventEnd")
+            print(f"  It opens in {opened:.0f} ms.")
+            tab.close()
 
 
 if __name__ == "__main__":

@@ -26,6 +26,8 @@ class CleanCepstra:
     """The frames that Kaldi's VAD finds speech in."""
     cepstra: Features
     """Their normalised c1…c12."""
+    variance: bool = True
+    """Whether that is normalised besides the mean."""
 
     def compare(self, processed: Samples) -> DistortionSums:
         """The sums for a version of the utterance that is aligned with it and equally long."""
@@ -36,7 +38,7 @@ class CleanCepstra:
             )
         if len(self.cepstra) < _LEAST_FRAMES or not self.cepstra.any():
             return DistortionSums()
-        cepstra, reference = _normalize(features[self.kept]), _sums_of_squares(self.cepstra)
+        cepstra, reference = _normalize(features[self.kept], self.variance), _sums_of_squares(self.cepstra)
         if not cepstra.any():
             # Silence has no variance to normalise. As zeros it would score 1, and beat speech in loud noise.
             error = tuple(_UNRELATED * each for each in reference)
@@ -44,23 +46,25 @@ class CleanCepstra:
         return DistortionSums(_sums_of_squares(cepstra - self.cepstra), reference, len(cepstra))
 
 
-def clean_cepstra(clean: Samples, rate: int) -> CleanCepstra:
+def clean_cepstra(clean: Samples, rate: int, variance: bool = True) -> CleanCepstra:
     """The clean side of the ratio. Its `compare(version)` gives the sums for each version of `clean`."""
     # The VAD's thresholds are made for the log energy. Given c0, it would keep the pauses too.
     energy = log_energy(clean, rate)
     # Digital silence (under one 16-bit step in a frame) would drag the threshold down.
     kept = energy > 0
     kept[kept] = voice_activity(energy[kept])
-    return CleanCepstra(rate, kept, _normalize(mfcc(clean, rate)[kept]))
+    return CleanCepstra(rate, kept, _normalize(mfcc(clean, rate)[kept], variance), variance)
 
 
-def cepstral_distortion(processed: Samples, clean: Samples, rate: int) -> DistortionSums:
+def cepstral_distortion(
+    processed: Samples, clean: Samples, rate: int, variance: bool = True
+) -> DistortionSums:
     """The sums of You and Ma's (9) for two aligned signals at `rate`. Without speech, they are zeros."""
-    return clean_cepstra(clean, rate).compare(processed)
+    return clean_cepstra(clean, rate, variance).compare(processed)
 
 
-def _normalize(features: Features) -> Features:
-    return cmvn(features[:, 1:])
+def _normalize(features: Features, variance: bool) -> Features:
+    return cmvn(features[:, 1:], variance=variance)
 
 
 def _sums_of_squares(cepstra: Features) -> tuple[float, ...]:

@@ -50,10 +50,10 @@ def built_in(name: str) -> Measure:
     return MEASURES[name]
 
 
-def _distortion(signals: Signals) -> list[float]:
+def _distortion(variance: bool, signals: Signals) -> list[float]:
     from evalkit.measures.distortion import cepstral_distortion
 
-    return cepstral_distortion(signals.output, signals.reference, signals.rate).flat()
+    return cepstral_distortion(signals.output, signals.reference, signals.rate, variance).flat()
 
 
 def _segsnr_gain(signals: Signals) -> float | None:
@@ -137,14 +137,19 @@ def _in_decibels(label: str) -> MeasureInfo:
     return MeasureInfo(label, "dB", worst=-LIMIT_DB)
 
 
-_MEASURES = (
-    Measure(
-        CDR,
-        MeasureInfo("Distortion ratio", higher_is_better=False, rates=_BOTH_BANDS),
-        _distortion,
+def _distortion_ratio(name: str, label: str, variance: bool) -> Measure:
+    return Measure(
+        name,
+        MeasureInfo(label, higher_is_better=False, rates=_BOTH_BANDS),
+        functools.partial(_distortion, variance),
         lambda sums: DistortionSums.of(sums).ratio,
         weight=lambda sums: DistortionSums.of(sums).frames,
-    ),
+    )
+
+
+_MEASURES = (
+    _distortion_ratio(CDR, "Distortion ratio", variance=True),
+    _distortion_ratio("cdr_cmn", "Distortion ratio (CMN)", variance=False),
     Measure("segsnr", _in_decibels("Segmental SNR"), _segmental_snr),
     Measure("segsnr_gain", _in_decibels("Segmental SNR gain"), _segsnr_gain),
     Measure("si_sdr", _in_decibels("SI-SDR"), _si_sdr),

@@ -19,6 +19,7 @@ from evalkit.errors import EvalkitError, abridge, refuse_problems, unknown_name
 from evalkit.locations import find_root
 from evalkit.mixing.bands import narrow_band
 from evalkit.mixing.generated import GENERATED_NOISES, generate_noise
+from evalkit.mixing.stretches import split_noise
 from evalkit.samples import Samples
 from evalkit.schema import parse
 
@@ -106,19 +107,20 @@ def _load(name: str, files: list[Path], settings: NoiseSettings, rate: int) -> N
     samples, own_rate = _read(files[0], settings)
     if not len(samples) or np.ptp(samples) == 0:
         raise EvalkitError(f"{files[0]} is silent, so no SNR can be set with it.")
-    seconds, remarks = len(samples) / own_rate, []
+    seconds, remarks, resampled = len(samples) / own_rate, [], resample(samples, own_rate, rate)
     if settings.name == "noisex92" and seconds < _NOISEX_SECONDS - 1:
         remarks.append(f"only a {seconds:.3g} s excerpt of the {_NOISEX_SECONDS} s original")
     elif seconds < _SHORT_SECONDS:
         remarks.append(f"only {seconds:.3g} s long")
-    samples = resample(samples, own_rate, rate)
-    band_hz = narrow_band(samples, rate, own_rate)
+    if remarks:
+        remarks[0] += f", of which tests hear the first {len(split_noise(resampled)[0]) / rate:.3g} s"
+    band_hz = narrow_band(resampled, rate, own_rate)
     if band_hz and band_hz < own_rate / 2:
         remarks.append(f"narrow-band, with next to nothing above {band_hz:g} Hz")
     elif own_rate < rate:
         remarks.append(f"upsampled from {own_rate} Hz, with nothing above {own_rate / 2:g} Hz")
     note = f"The noise {name} is {', and '.join(remarks)}." if remarks else ""
-    return Noise(name, samples, note, band_hz)
+    return Noise(name, resampled, note, band_hz)
 
 
 def _read(file: Path, settings: NoiseSettings) -> tuple[Samples, int]:

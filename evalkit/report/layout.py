@@ -39,11 +39,15 @@ class Entry(NamedTuple):
     """Whether the highest value of a block's column is in bold, or the lowest. None for neither."""
     published: bool = False
     """Whether it is a paper's own number. Those come last."""
+    is_rival: bool = True
+    """False for a reference value, which is never the best."""
 
     @property
     def contender(self) -> float:
         """The value as shown, if it may be marked best."""
-        fair = self.value is not None and math.isfinite(self.value) and FAILED not in self.mark
+        fair = (
+            self.is_rival and self.value is not None and math.isfinite(self.value) and FAILED not in self.mark
+        )
         return round(self.value or 0.0, self.decimals) if fair else math.nan
 
 

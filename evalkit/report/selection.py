@@ -13,7 +13,7 @@ from evalkit.measures.signal_quality import CDR
 from evalkit.mixing.conditions import CLEAN
 from evalkit.report.layout import AVERAGE, Entry, tabulate
 from evalkit.report.table import Heading, Table
-from evalkit.report.wording import FAILED, HEARD, ORACLE, count, kilohertz, number, span
+from evalkit.report.wording import FAILED, count, kilohertz, marks_of, number, span
 from evalkit.results.comparisons import Ranking
 from evalkit.results.pooling import pool_accuracies, pool_errors, pool_means, records
 from evalkit.results.records import RecognizerInfo
@@ -38,13 +38,11 @@ class Selection:
         return replace(self, rows=rows)
 
     def labels(self) -> dict[str, str]:
-        """By system, with a mark for each advantage that it has in any of the rows."""
+        """By system, with its marks. It has an advantage if it has it in any of the rows."""
         systems, heard = self.results.systems, set(self.rows.system[self.rows.heard_noise])
         names = {system: info.label for system, info in systems.items()} if self.names is None else self.names
-        oracles = {system for system, info in systems.items() if info.noise_estimate == "oracle"}
         return {
-            system: name + (ORACLE if system in oracles else "") + (HEARD if system in heard else "")
-            for system, name in names.items()
+            system: name + marks_of(systems.get(system), system in heard) for system, name in names.items()
         }
 
     def heading(self, title: str, name: str = "table", notes: Iterable[str] = ()) -> Heading:

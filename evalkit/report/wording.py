@@ -4,8 +4,11 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+from evalkit.results.records import EnhancerInfo
+
 ORACLE = "†"
 HEARD = "‡"
+APPROXIMATE = "≈"
 BETTER = "↓"
 WORSE = "↑"
 ABSENT = "–"
@@ -15,6 +18,7 @@ AHEAD, BEHIND, APART = "△", "▽", "≠"
 MARKS = {
     ORACLE: "Used the true noise, which no real system has.",
     HEARD: "The enhancer or the recogniser heard the test noise in training.",
+    APPROXIMATE: "Partly an approximation, since the papers do not print all of it.",
 }
 
 
@@ -47,6 +51,15 @@ def count(amount: int, noun: str, plural: str = "") -> str:
 
 def kilohertz(hertz: float) -> str:
     return f"{round(hertz / 1000, 1):g} kHz"
+
+
+def marks_of(system: EnhancerInfo | None, heard_noise: bool = False) -> str:
+    is_oracle = system is not None and system.noise_estimate == "oracle"
+    return (
+        ORACLE * is_oracle
+        + HEARD * heard_noise
+        + APPROXIMATE * (system is not None and system.is_approximate)
+    )
 
 
 def mark_notes(labels: Iterable[str]) -> list[str]:

@@ -36,6 +36,12 @@ class EnhancerInfo:
     input_rate: int = field(default=0, compare=False)
     """That of the audio which it was given, before any upsampling. 0 for the run's."""
 
+    @property
+    def is_approximate(self) -> bool:
+        """Whether it has GMEM's rule or the mβ gain."""
+        chosen = self.parameters.get("rule"), self.parameters.get("gain")
+        return self.kind == "spectral" and not {"gmem", "mbeta"}.isdisjoint(chosen)
+
 
 @dataclass(frozen=True)
 class RecognizerInfo:

@@ -15,6 +15,7 @@ enhancers:
   - {name: lsa_pro, iterations: 2}
   - {name: lsa_pro, iterations: 3}
 recognizers: []
+measures: [cdr_cmn]
 licensed:
   test_sets: [SWBD]
 an4:

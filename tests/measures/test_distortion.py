@@ -14,7 +14,8 @@ def speech(vectors):
     return np.load(vectors / "fant.npz")["speech"] / 32768
 
 
-def test_the_ratio_pools_frames_over_utterances(speech):
+@pytest.mark.parametrize("variance", [True, False])
+def test_the_ratio_pools_frames_over_utterances(speech, variance):
     pairs = [
         (mix(clean, NOISE, snr, 8000).samples, clean) for clean, snr in ((speech, 0), (speech[:9000], 30))
     ]
@@ -23,9 +24,10 @@ def test_the_ratio_pools_frames_over_utterances(speech):
         noisy, clean = (mfcc(samples, 8000).astype(float) for samples in pair)
         energy = log_energy(pair[1], 8000)
         kept = energy > 5 + energy[energy > 0].mean() / 2
-        normalized.append([zscore(noisy[kept, 1:]), zscore(clean[kept, 1:])])
+        normalize = zscore if variance else lambda cepstra: cepstra - cepstra.mean(axis=0)
+        normalized.append([normalize(noisy[kept, 1:]), normalize(clean[kept, 1:])])
     noisy, clean = np.concatenate(normalized, axis=1)
-    sums = sum((cepstral_distortion(*pair, 8000) for pair in pairs), DistortionSums())
+    sums = sum((cepstral_distortion(*pair, 8000, variance) for pair in pairs), DistortionSums())
     assert sums.frames == len(clean)
     assert sums.ratio == pytest.approx(np.mean(((noisy - clean) ** 2).sum(axis=0) / (clean**2).sum(axis=0)))
 

@@ -22,7 +22,7 @@ def test_noisex_mat_files_are_19980_hz_at_any_scale(tmp_path, stored):
     expected = 0.5 * np.sin(2 * np.pi * 999 * np.arange(8000) / 8000)
     np.testing.assert_allclose(noise.samples[400:-400], expected[400:-400], atol=2e-4)
     assert noise.samples.dtype == np.float32
-    assert "1 s excerpt of the 235 s original" in noise.note
+    assert "1 s excerpt of the 235 s original, of which tests hear the first 0.6" in noise.note
     assert "noise.file_rate" in refusal(noises, tmp_path, ["f16"])
 
 

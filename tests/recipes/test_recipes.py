@@ -103,13 +103,15 @@ def test_you_ma_table2_keeps_published_numbers_apart(recipe):
     result, (table,), _ = recipe("you_ma/table2")
     with (RECIPES / "you_ma/table2.csv").open() as file:
         printed = list(csv.reader(file))[1:]
-    assert [row[table.published_from :] for row in table.rows] == [row[1:] for row in printed]
+    assert [row[table.published_from : -1] for row in table.rows] == [row[1:] for row in printed]
+    assert [row[-1] for row in table.rows[:2]] == ["54.9", "39.2"]
+    assert table.rows[1][0] == "LSA:GMEM†≈"
     wer = result.wer.set_index(["enhancer", "noise"]).wer
     assert [row[2] for row in table.rows] == [f"{wer[row[0], 'f16']:.1f}" for row in printed]
     assert table.rows[-1][0] == "LSA:P1+P2+P3(IT=3)†"
     assert "| *57.3* |" in to_markdown(table)
     assert r"\textit{57.3}" in to_latex(table)
-    assert "{lrrrr|rrr}" in to_latex(table)
+    assert "{lrrrr|rrrr}" in to_latex(table)
     assert (result.out / "tables/paper_table2_smbr.tex").read_text() == to_latex(table)
 
 
@@ -172,14 +174,21 @@ def test_breithaupt_martin_table1(recipe):
     none, afe = table.rows[:2]
     assert none[:4] == ["none", "0.0", "0.0", "0.0"]
     assert afe[table.published_from :] == ["5.3", "2.5", "0.0", "95.97", "97.85", "98.78"]
-    heard = result.wer[result.wer.recognizer == "whole_word_afe"]
+    (clean,) = result.wer.query(
+        "enhancer == 'noisy' and recognizer == 'whole_word_mva' and noise == 'clean'"
+    ).word_accuracy
+    assert table.rows[-1][:7] == ["Clean speech", "", "", "", *[f"{clean:.2f}"] * 3]
+    assert all(row < len(table.rows) - 1 for row, _ in table.bold)
+    heard = result.wer.query("recognizer == 'whole_word_afe' and noise != 'clean'")
     assert set(heard.enhancer) == {"noisy"}
     assert afe[4:7] == [f"{accuracy:.2f}" for accuracy in heard.word_accuracy]
 
 
 def test_breithaupt_martin_table2(recipe):
-    result, (table,), _ = recipe("breithaupt_martin/table2", snrs=[10, -5], limit=2)
-    assert result.wer.groupby("test_set").noise.nunique().to_dict() == {"A": 4, "B": 4, "C": 2}
+    result, (table,), _ = recipe("breithaupt_martin/table2", snrs=["clean", 10, -5], limit=2)
+    assert result.wer.groupby("test_set").noise.nunique().to_dict() == {"A": 5, "B": 5, "C": 3}
     assert result.wer.groupby("test_set").channel.agg(set).tolist() == [{"g712"}, {"g712"}, {"mirs"}]
     counted = result.wer.query("enhancer == 'noisy' and recognizer == 'whole_word_mva' and snr_db == 10")
     assert table.rows[0][1:4] == [f"{each:.2f}" for each in counted.groupby("test_set").word_accuracy.mean()]
+    clean = result.wer.query("enhancer == 'noisy' and recognizer == 'whole_word_mva' and noise == 'clean'")
+    assert table.rows[-1][:4] == ["Clean speech", *(f"{each:.2f}" for each in clean.word_accuracy)]

@@ -9,16 +9,17 @@ import pandas as pd
 
 from evalkit.measures.states import expected_likelihood
 from evalkit.report.charts import Chart, Exhibit, Panel, Series
-from evalkit.report.layout import by_level, tabulate
+from evalkit.report.layout import Entry, by_level, tabulate
 from evalkit.report.papers.parts import published_entries, published_note, renamed
 from evalkit.report.sections.states import Quantity, state_chart, state_table, with_states
 from evalkit.report.selection import Selection
 from evalkit.report.table import Heading, Table
-from evalkit.report.wording import ORACLE
+from evalkit.report.wording import marks_of
 from evalkit.results.records import IDENTITY
 from evalkit.results.results import Results
 
 _PAPER = "After Breithaupt and Martin's"
+_CLEAN = "Clean speech"
 _LEVEL_KEPT = {
     f"{{name:{gain}_gmm,prior:gmm_level}}": f"{gain.upper()} (GMM, level kept)" for gain in ("lsa", "lg")
 }
@@ -96,6 +97,8 @@ def table1(results: Results) -> Iterator[Table]:
             )
             for each in accuracies
         ] + accuracies
+        for clean in _clean_row(results, filters, {str(test_set)}):
+            entries += [clean._replace(column=each.column, group=each.group) for each in accuracies]
         for each in published_entries(
             "breithaupt_martin/table1", {name: name for name in labels}, labels, highest=True
         ):
@@ -126,7 +129,18 @@ def table2(results: Results) -> Iterator[Table]:
             "paper table2",
             [*notes, *_notes(results, filters, "sets")],
         )
-        yield tabulate(heading, [*part.entries(accuracy=True, group="Ours"), *theirs], "Filter")
+        clean = (each._replace(group="Ours") for each in _clean_row(results, filters, set(scores.test_set)))
+        yield tabulate(heading, [*part.entries(accuracy=True, group="Ours"), *clean, *theirs], "Filter")
+
+
+def _clean_row(results: Results, filters: Sequence[_Filter], test_sets: set[str]) -> list[Entry]:
+    """The accuracy without noise or filter, which the others can hardly pass. Its columns are test sets."""
+    scores = results.scores[~results.scores.noisy & results.scores.test_set.isin(test_sets)]
+    plain = [each for each in filters if results.systems[each.system].kind == IDENTITY][:1]
+    if scores.empty or not plain:
+        return []
+    entries = _as_filters(results, plain, scores.assign(column=scores.test_set)).entries(accuracy=True)
+    return [each._replace(row=_CLEAN, label=_CLEAN, is_rival=False) for each in entries]
 
 
 def _state_parts(results: Results) -> list[Selection]:
@@ -160,10 +174,7 @@ def _filters(results: Results) -> list[_Filter]:
 def _as_filters(results: Results, filters: Sequence[_Filter], scores: pd.DataFrame) -> Selection:
     """With the filters in place of the systems."""
     rows = scores.merge(pd.DataFrame(filters, columns=list(_Filter._fields)), on=["system", "recognizer"])
-    marks = {
-        each.name: ORACLE if results.systems[each.system].noise_estimate == "oracle" else ""
-        for each in filters
-    }
+    marks = {each.name: marks_of(results.systems[each.system]) for each in filters}
     return Selection(
         results, rows.assign(system=rows["name"]), names={name: name + mark for name, mark in marks.items()}
     )

@@ -3,12 +3,13 @@
 import csv
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
+from statistics import fmean
 from typing import Any
 
 import yaml
 
 from evalkit.config.presets import expand
-from evalkit.report.layout import Entry
+from evalkit.report.layout import AVERAGE, Entry
 from evalkit.results.results import Results
 
 
@@ -18,13 +19,17 @@ def published(name: str) -> list[dict[str, str]]:
 
 
 def published_entries(
-    name: str, keys: Mapping[str, str], labels: Mapping[str, str], **style: Any
+    name: str, keys: Mapping[str, str], labels: Mapping[str, str], averaged: bool = False, **style: Any
 ) -> Iterator[Entry]:
     """The file's columns for the rows in `labels`. `keys` has each row's first field in the file."""
-    rows = {next(iter(row.values())): row for row in published(name)}
-    for column in list(next(iter(rows.values())))[1:]:
+    rows = {}
+    for fields in published(name):
+        (_, key), *numbers = fields.items()
+        rows[key] = {column: float(text) for column, text in numbers}
+        rows[key] |= {AVERAGE: fmean(rows[key].values())} if averaged else {}
+    for column in next(iter(rows.values())):
         for row, label in labels.items():
-            value = float(rows[keys[row]][column]) if keys.get(row) in rows else None
+            value = rows[keys[row]][column] if keys.get(row) in rows else None
             yield Entry(row, label, column, value, group="Paper", published=True, **style)
 
 

@@ -56,11 +56,10 @@ def table2(results: Results) -> Iterator[Table]:
         level, *others = rows.level.unique()
         columns = by_condition(rows) if others else rows.assign(column=rows.setting)
         part = dataclasses.replace(part, rows=with_average(columns), names=renamed(results, ITERATED))
-        entries = [*part.entries(group="Ours"), *published_entries("you_ma/table2", specs, part.labels())]
+        theirs = published_entries("you_ma/table2", specs, part.labels(), averaged=True)
         title = f"After You and Ma's Table II: {results.metric} (%){'' if others else f' at {level}'}"
-        yield part.table(
-            title, "paper table2", [source_note(results, "SWBD set at 10 dB, with sMBR")], entries
-        )
+        notes = [f"{source_note(results, 'SWBD set at 10 dB, with sMBR')} Both averages are evalkit's."]
+        yield part.table(title, "paper table2", notes, [*part.entries(group="Ours"), *theirs])
 
 
 def trackers(results: Results) -> Iterator[Table]:

@@ -8,7 +8,7 @@ from evalkit.report.charts import Chart, Panel, Series
 from evalkit.report.output import Output
 from evalkit.report.sheets import write_sheet
 from evalkit.report.table import Heading
-from evalkit.report.wording import ORACLE, count, mark_notes
+from evalkit.report.wording import count, mark_notes, marks_of
 from evalkit.storage.files import write_text
 from evalkit.storage.output import OutputFolder
 from evalkit.sweep.tuning.search import Search
@@ -61,7 +61,7 @@ def _chart(search: Search) -> Chart:
         ]
         ticks = {float(index): str(name) for index, name in enumerate(names)}
         panels.append(Panel("", key, series, ticks, y_label=objective_name(search)))
-    label = info.label + (ORACLE if info.noise_estimate == "oracle" else "")
+    label = info.label + marks_of(info)
     grid = [mixed for mixed in plan.grid if mixed.condition.noisy] or plan.grid
     speakers = len({each.speaker for each in grid[0].utterances})
     context = [
