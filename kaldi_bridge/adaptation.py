@@ -47,19 +47,22 @@ def adapt_speakers(
 ) -> Prepared:
     """Fit each speaker's features to the paths that `aligner` finds."""
     result = Prepared(dict.fromkeys(features, np.empty((0, gmm.dimension), np.float32)))
+
+    def projected(names: list[str]) -> dict[str, Matrix]:
+        return dict(zip(names, gmm.project({name: features[name] for name in names}), strict=True))
+
     for names in by_speaker(with_frames(features), speakers).values():
-        plain = dict(zip(names, gmm.project({name: features[name] for name in names}), strict=True))
-        adapted, frames = _adapt_speaker(runner, gmm, plain, settings, aligner)
-        result.update(adapted)
+        frames = _adapt_speaker(runner, gmm, own := projected(names), settings, aligner)
+        result.update(own)
         if not frames or frames < settings.least_frames:
-            result.unadapted |= plain
+            result.unadapted |= projected(names)
     return result
 
 
 def _adapt_speaker(
     runner: Runner, gmm: GmmModel, features: dict[str, Matrix], settings: AdaptSettings, aligner: Aligner
-) -> tuple[dict[str, Matrix], float]:
-    """The transformed features, and the frames of speech that their transform rests on."""
+) -> float:
+    """Transform `features` in place, to spare memory. Returns the frames of speech that this rests on."""
     model, scoring = (read_mixtures(gmm.folder / name) for name in ("final.mdl", "final.alimdl"))
     prior, frames = _average_speaker(gmm.folder / "final.alimdl"), 0.0
     for _ in range(settings.passes):
@@ -70,9 +73,10 @@ def _adapt_speaker(
         borrowed = settings.prior_frames * max(0.0, 1 - heard.count / settings.ample_frames)
         if (matrix := heard.smoothed(prior, borrowed).best_transform()) is None:
             break
-        features = {name: transform(values, matrix) for name, values in features.items()}
+        for name in features:
+            features[name] = transform(features[name], matrix)
         scoring, prior, frames = model, prior.after(matrix), heard.count
-    return features, frames
+    return frames
 
 
 def _statistics(
