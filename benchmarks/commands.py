@@ -35,12 +35,13 @@ def timed(line: str, work: Path) -> tuple[float, float]:
     return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
-def without_cells(work: Path) -> str:
+def without_cells(an4: str, work: Path) -> str:
     """The key for a cache that has the models and figures, but no finished cells."""
     cache = Path(tempfile.mkdtemp(dir=work))
     for part in ("models", "figures"):
         (default_cache() / part).mkdir(parents=True, exist_ok=True)
         (cache / part).symlink_to(default_cache() / part)
+    timed(f"train {an4} cache={cache}", work)  # It notes the digests of the training speech.
     return f"cache={cache}"
 
 
@@ -80,7 +81,7 @@ def cores(an4: str, work: Path) -> Iterator[tuple[str, str]]:
         for count in (1, 2):
             # With `jobs=1` alone, the main process would work on a second core.
             os.sched_setaffinity(0, available[:count])
-            yield f"{name}, {count} cores", f"run {an4} snrs=[10] {grid} {without_cells(work)}"
+            yield f"{name}, {count} cores", f"run {an4} snrs=[10] {grid} {without_cells(an4, work)}"
     os.sched_setaffinity(0, available)
 
 
@@ -93,7 +94,7 @@ def scale(an4: str, work: Path) -> Iterator[tuple[str, str]]:
             for u in spoken
         ]
         pd.DataFrame(rows).to_csv(work / f"{times}.csv", index=False)
-        own = f"{an4} corpus=manifest corpus.root={times}.csv train_corpus=an4 {without_cells(work)}"
+        own = f"{an4} corpus=manifest corpus.root={times}.csv train_corpus=an4 {without_cells(an4, work)}"
         yield f"{times} × AN4's test set", f"run {own} noises=[f16] snrs=[10] enhancers=[lsa_pro]"
 
 
@@ -111,17 +112,17 @@ def long(an4: str, work: Path) -> Iterator[tuple[str, str]]:
         for u in spoken
     ]
     pd.DataFrame(rows).to_csv(work / "speaker.csv", index=False)
-    own = f"run {an4} corpus=manifest noises=[f16] snrs=[10] enhancers=[lsa_pro] {without_cells(work)}"
+    own = f"run {an4} corpus=manifest noises=[f16] snrs=[10] enhancers=[lsa_pro] {without_cells(an4, work)}"
     yield "an utterance of 30 min", f"{own} corpus.root=long.csv recognizers=[]"
     yield "a speaker of 100 min", f"{own} corpus.root=speaker.csv train_corpus=an4"
 
 
 def stored(an4: str, work: Path) -> Iterator[tuple[str, str]]:
     grid = f"run {an4} noises=[white,f16,factory1,pink,babble] snrs=[20,15,10,5,0] decoder=fast speakers=[f*]"
-    first, alone = without_cells(work), without_cells(work)
+    first, alone = without_cells(an4, work), without_cells(an4, work)
     timed(f"{grid} {first} enhancers=[noisy,wiener,lsa,lsa_pro] out=grid", work)
     yield "100 stored cells", f"{grid} {first} enhancers=[noisy,wiener,lsa,lsa_pro] out=grid"
-    yield "those and 25 more", f"{grid} {first} enhancers=[noisy,wiener,lsa,lsa_pro,lsa_p1] out=grid"
+    yield "those and 25 more", "add grid enhancers=[lsa_p1]"
     yield "the 25 alone, without a page", f"{grid} {alone} enhancers=[lsa_p1] report=false"
 
 
@@ -131,7 +132,7 @@ def many(an4: str, work: Path) -> Iterator[tuple[str, str]]:
     rows = pd.DataFrame({"id": [f"u{n}" for n in range(100_000)], "audio": "short.wav", "text": "yes"})
     rows.to_csv(work / "many.csv", index=False)
     own = "corpus=manifest corpus.root=many.csv noises=[f16] snrs=[10] enhancers=[noisy]"
-    cache = without_cells(work)
+    cache = without_cells(an4, work)
     yield "100,000 utterances", f"run {an4} {own} {cache} recognizers=[]"
     files = Path(cache.removeprefix("cache=")).glob("cells/*/*")
     print(f"Their cache takes {sum(path.stat().st_blocks for path in files) * 512 / 1e6:.0f} MB.")
