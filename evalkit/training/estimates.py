@@ -139,7 +139,7 @@ def smbr_estimate(settings: SmbrSettings, dnn: NetworkSettings, gmm: GmmSettings
     search = hours * _LATTICES_A_THOUSAND_TOKENS * settings.search.max_active / 1000
     epochs = settings.epochs * (3.5 * forward / _speed_up(dnn, work) + 10 * hours)
     seconds = (2 * forward + search) / work.jobs + epochs + forward * min(1, 2000 / work.utterances)
-    memory = _PYTHON_BYTES + work.jobs * (0.25 * _GB + 12 * weights)
+    memory = _PYTHON_BYTES + work.jobs * (0.1 * _GB + 12 * weights)
     return Estimate("smbr", seconds, memory, 0.05 * _GB * hours + 4 * weights * (settings.epochs + 2))
 
 
@@ -160,7 +160,7 @@ def _network_estimate(
         products = 1.5 * (products + settings.pretrain_epochs * rbms)
     seconds = 1.25 * 2 * products * work.hours * FRAMES_AN_HOUR / _flops() / _speed_up(settings, work)
     disk = work.hours * _FEATURE_BYTES_AN_HOUR + 4 * sum(layers) * max(12, settings.max_epochs)
-    return Estimate(kind, 2 + seconds, _PYTHON_BYTES + 0.3 * _GB + 32 * sum(layers), disk)
+    return Estimate(kind, 2 + seconds, _PYTHON_BYTES + 0.1 * _GB + 32 * sum(layers), disk)
 
 
 def _layers(settings: NetworkSettings, dimension: int, outputs: int) -> list[int]:

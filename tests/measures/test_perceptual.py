@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
 from evalkit.audio.resample import resample
+from evalkit.errors import EvalkitError
 from evalkit.extras import missing_modules
 from evalkit.measures.signal_quality import FAMILIES, measure
 
@@ -47,6 +48,12 @@ def test_sdr_is_bss_evals(pair, rate):
     with warnings.catch_warnings(action="ignore"):
         (expected,), *_ = separation.bss_eval_sources(clean[None], other[None])
     assert measure(["sdr"], other, clean, None, rate)["sdr"] == pytest.approx(expected, abs=1e-3)
+
+
+@needs_pesq
+def test_a_narrowband_run_is_refused_wideband_pesq(run):
+    with pytest.raises(EvalkitError, match=r"pesq_wb needs wideband audio.*Take pesq"):
+        run(rate=8000, measures=["pesq_wb"])
 
 
 @needs_pesq
