@@ -14,7 +14,7 @@ from evalkit.audio.resample import resample
 from evalkit.measures.means import mean_of
 from evalkit.measures.signal_quality import MEASURES, built_in, measure
 
-BUILT_IN = [name for name, each in MEASURES.items() if name != "cdr" and not each.extra]
+BUILT_IN = [name for name, each in MEASURES.items() if not name.startswith("cdr") and not each.extra]
 SAR = MEASURES["sar"].info
 NOISE = np.random.default_rng(0).normal(0, 0.1, 50000)
 
