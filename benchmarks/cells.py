@@ -1,22 +1,24 @@
 """CPU time and WER of whole cells: each decoder beside Kaldi's own scripts, with the same models and audio.
 
-    python benchmarks/cells.py KALDI_CHECKOUT data=DIR corpus=an4 noise=noisex92 'snrs=[10,0]' \\
+    python benchmarks/cells.py KALDI_CHECKOUT WORK data=DIR corpus=an4 noise=noisex92 'snrs=[10,0]' \\
         'enhancers=[noisy,lsa_pro]' 'recognizers=[gmm,dnn,smbr]'
 
 KALDI_CHECKOUT only needs egs/wsj/s5; the programs are evalkit's. The other arguments are `evalkit run`'s.
 evalkit's time is the whole command's, once its models are trained: start-up, mixing, enhancing, distortion,
 decoding, scoring and the tables. The scripts get the enhanced audio for nothing. They have their defaults
 but for evalkit's LM weight, at which they search and are read out by one best path.
+WORK keeps each side's result, so a stopped benchmark resumes. Take a new folder for other keys.
 """
 
-import contextlib
+import itertools
 import os
 import resource
+import shutil
 import subprocess
 import sys
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,19 +30,26 @@ from evalkit.cli.settings import config_of
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.sweep.grid import MixedSet
 from evalkit.sweep.plan import Plan, plan_run
+from evalkit.sweep.systems import Fold
 from kaldi_bridge.decoding import TrainedDecoder
 from kaldi_bridge.models import GmmModel
 from kaldi_bridge.tables import read_symbols, write_lines
 
-DECODERS = ("kaldi", "fast")
+COLUMNS = ["enhancer", "recognizer", "wer"]
 
 
-@contextlib.contextmanager
-def children_cpu(seconds: dict[str, float], name: str) -> Iterator[None]:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    yield
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds[name] += after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def kept(work: Path, measure: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
+    """Rows of `enhancer`, `recognizer` and `wer`, each with its share of the CPU `seconds`."""
+    if not (result := work / "result.csv").exists():
+        shutil.rmtree(work, ignore_errors=True)
+        work.mkdir(parents=True)
+        measure(work).to_csv(result, index=False)
+    return pd.read_csv(result)
 
 
 def write_data(work: Path, speech: MixedSet, enhancer: Enhancer) -> dict[str, str]:
@@ -107,55 +116,50 @@ def with_scripts(
     return hypotheses
 
 
-def with_evalkit(
-    work: Path, plan: Plan, overrides: list[str], decoder: str, seconds: dict[str, float]
-) -> pd.Series:
-    """The mean WERs."""
-    cache, out = work / f"cache-{decoder}", work / f"out-{decoder}"
-    cache.mkdir()
+def scripts_cell(checkout: Path, fold: Fold, speech: MixedSet, enhancer: Enhancer, work: Path) -> pd.DataFrame:
+    references = write_data(work, speech, enhancer)
+    decoders = {each.info.name: each.decoder for each in fold.recognizers}
+    start = children_cpu()
+    heard = with_scripts(checkout, work, {name: decoders[name] for name in enhancer.recognizers})
+    seconds = (children_cpu() - start) / len(heard)
+    rows = [(enhancer.info.name, name, evalkit.score(references, own).wer) for name, own in heard.items()]
+    return pd.DataFrame(rows, columns=COLUMNS).assign(seconds=seconds)
+
+
+def with_evalkit(plan: Plan, overrides: list[str], decoder: str, work: Path) -> pd.DataFrame:
+    (cache := work / "cache").mkdir()
     (cache / "models").symlink_to(plan.config.cache_folder / "models")
     keys = [*overrides, f"decoder={decoder}", "jobs=1", f"cache={cache}"]
     # It finds the models, and notes the digests of the training speech as training would have.
     subprocess.run(["evalkit", "train", *keys], check=True, stdout=subprocess.DEVNULL)
-    with children_cpu(seconds, decoder):
-        subprocess.run(["evalkit", "run", *keys, f"out={out}"], check=True, stdout=subprocess.DEVNULL)
-    return pd.read_csv(out / "wer.csv").groupby(["enhancer", "recognizer"], sort=False).wer.mean()
+    start = children_cpu()
+    subprocess.run(["evalkit", "run", *keys, f"out={work / 'out'}"], check=True, stdout=subprocess.DEVNULL)
+    rows = pd.read_csv(work / "out/wer.csv")[COLUMNS]
+    return rows.assign(seconds=(children_cpu() - start) / len(rows))
 
 
 def main() -> None:
-    if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
+    if len(sys.argv) < 3 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
-    checkout, overrides = Path(sys.argv[1]).absolute(), [*sys.argv[2:], "measures=[]", "report=false"]
+    checkout, work = (Path(each).absolute() for each in sys.argv[1:3])
+    overrides = [*sys.argv[3:], "measures=[]", "report=false"]
     plan = plan_run(config_of([*overrides, "decoder=fast"]))
     if plan.corpus.folds:
         sys.exit("Take one fold at a time: split=1.")
     (fold,) = plan.folds
     fold.prepare()
-    decoders = {each.info.name: each.decoder for each in fold.recognizers}
-    seconds: dict[str, float] = defaultdict(float)
-    theirs = []
-    with tempfile.TemporaryDirectory() as folder:
-        ours = {
-            decoder: with_evalkit(Path(folder), plan, overrides, decoder, seconds) for decoder in DECODERS
-        }
-        for speech in plan.grid:
-            for enhancer in fold.enhancers:
-                work = Path(tempfile.mkdtemp(dir=folder))
-                references = write_data(work, speech, enhancer)
-                recognizers = {name: decoders[name] for name in enhancer.recognizers}
-                with children_cpu(seconds, "scripts"):
-                    heard = with_scripts(checkout, work, recognizers)
-                for name, hypotheses in heard.items():
-                    theirs.append((enhancer.info.name, name, evalkit.score(references, hypotheses).wer))
-    scripts = (
-        pd.DataFrame(theirs, columns=["enhancer", "recognizer", "wer"])
-        .groupby(["enhancer", "recognizer"])
-        .wer
+    cells = list(itertools.product(plan.grid, fold.enhancers))
+    sides = {"fast": kept(work / "fast", partial(with_evalkit, plan, overrides, "fast"))}
+    sides["scripts"] = pd.concat(
+        kept(work / f"scripts-{number}", partial(scripts_cell, checkout, fold, *cell))
+        for number, cell in enumerate(cells)
     )
-    print(f"Mean WER (%) over the cells\n{pd.DataFrame(ours | {'scripts': scripts.mean()}).round(2)}")
-    cells = len(plan.grid) * len(fold.enhancers)
-    for name, spent in seconds.items():
-        print(f"{name:8}{spent / cells:8.2f} CPU s a cell, ratio {seconds['scripts'] / spent:.2f}")
+    sides["kaldi"] = kept(work / "kaldi", partial(with_evalkit, plan, overrides, "kaldi"))
+    wers = {name: rows.groupby(COLUMNS[:2]).wer.mean() for name, rows in sides.items()}
+    print(f"Mean WER (%) over the cells\n{pd.DataFrame(wers).round(2)}")
+    for name, rows in sides.items():
+        spent, ratio = rows.seconds.sum(), sides["scripts"].seconds.sum() / rows.seconds.sum()
+        print(f"{name:8}{spent / len(cells):8.2f} CPU s a cell, ratio {ratio:.2f}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from evalkit.errors import EvalkitError
 from evalkit.features.kaldi import log_energy, mfcc, voice_activity
 from evalkit.features.normalization import cmvn
+from evalkit.measures.protocol import Signals
 from evalkit.measures.sums import DistortionSums
 from evalkit.samples import Features, Samples
 
@@ -36,23 +37,12 @@ class CleanCepstra:
             raise EvalkitError(
                 f"The processed speech has {len(features)} frames, but the clean speech has {len(self.kept)}."
             )
-        if len(self.cepstra) < _LEAST_FRAMES or not self.cepstra.any():
-            return DistortionSums()
-        cepstra, reference = _normalize(features[self.kept], self.variance), _sums_of_squares(self.cepstra)
-        if not cepstra.any():
-            # Silence has no variance to normalise. As zeros it would score 1, and beat speech in loud noise.
-            error = tuple(_UNRELATED * each for each in reference)
-            return DistortionSums(error, reference, len(cepstra), muted=1)
-        return DistortionSums(_sums_of_squares(cepstra - self.cepstra), reference, len(cepstra))
+        return _sums(features[self.kept], self.cepstra, self.variance)
 
 
 def clean_cepstra(clean: Samples, rate: int, variance: bool = True) -> CleanCepstra:
     """The clean side of the ratio. Its `compare(version)` gives the sums for each version of `clean`."""
-    # The VAD's thresholds are made for the log energy. Given c0, it would keep the pauses too.
-    energy = log_energy(clean, rate)
-    # Digital silence (under one 16-bit step in a frame) would drag the threshold down.
-    kept = energy > 0
-    kept[kept] = voice_activity(energy[kept])
+    kept = _speech_frames(clean, rate)
     return CleanCepstra(rate, kept, _normalize(mfcc(clean, rate)[kept], variance), variance)
 
 
@@ -61,6 +51,37 @@ def cepstral_distortion(
 ) -> DistortionSums:
     """The sums of You and Ma's (9) for two aligned signals at `rate`. Without speech, they are zeros."""
     return clean_cepstra(clean, rate, variance).compare(processed)
+
+
+def distortion_of(signals: Signals, variance: bool) -> DistortionSums:
+    processed, clean = signals.shared(_spoken_features)
+    return _sums(processed, _normalize(clean, variance), variance)
+
+
+def _spoken_features(signals: Signals) -> list[Features]:
+    kept = _speech_frames(signals.reference, signals.rate)
+    return [mfcc(each, signals.rate)[kept] for each in (signals.output, signals.reference)]
+
+
+def _speech_frames(clean: Samples, rate: int) -> NDArray[np.bool_]:
+    # The VAD's thresholds are made for the log energy. Given c0, it would keep the pauses too.
+    energy = log_energy(clean, rate)
+    # Digital silence (under one 16-bit step in a frame) would drag the threshold down.
+    kept = energy > 0
+    kept[kept] = voice_activity(energy[kept])
+    return kept
+
+
+def _sums(processed: Features, clean: Features, variance: bool) -> DistortionSums:
+    """`clean` is normalised already."""
+    if len(clean) < _LEAST_FRAMES or not clean.any():
+        return DistortionSums()
+    cepstra, reference = _normalize(processed, variance), _sums_of_squares(clean)
+    if not cepstra.any():
+        # Silence has no variance to normalise. As zeros it would score 1, and beat speech in loud noise.
+        error = tuple(_UNRELATED * each for each in reference)
+        return DistortionSums(error, reference, len(cepstra), muted=1)
+    return DistortionSums(_sums_of_squares(cepstra - clean), reference, len(cepstra))
 
 
 def _normalize(features: Features, variance: bool) -> Features:

@@ -58,7 +58,7 @@ def with_examples(
     write_run(stage, run)
     results = load_results([stage])
     write_run(stage, dataclasses.replace(run, examples=keep_examples(results, plans, site, earlier)))
-    results.relocate(stage, read_run(stage))
+    results.relocate(stage, read_run(stage))  # As a reader finds it: JSON turns tuples into lists.
     return results
 
 

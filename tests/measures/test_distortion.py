@@ -5,6 +5,7 @@ from scipy.stats import zscore
 from evalkit import EvalkitError, mfcc, mix
 from evalkit.features.kaldi import log_energy
 from evalkit.measures.distortion import DistortionSums, cepstral_distortion, clean_cepstra
+from evalkit.measures.signal_quality import measure
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, 40000)
 
@@ -45,6 +46,15 @@ def test_landmarks_of_the_ratio(speech):
     muted = clean.compare(np.zeros_like(speech))
     assert (muted.ratio, muted.muted, muted.frames) == (2, 1, clean.compare(speech).frames)
     assert clean.compare(NOISE[: len(speech)]).ratio == pytest.approx(2, abs=0.3)
+
+
+def test_a_run_takes_both_ratios_as_the_function_does_and_muting_wins_neither(speech):
+    noisy = mix(speech, NOISE, 0, 8000)
+    found = measure(["cdr", "cdr_cmn"], noisy.samples, noisy.speech, None, 8000)
+    alone = [cepstral_distortion(noisy.samples, noisy.speech, 8000, each).ratio for each in (True, False)]
+    assert list(found.values()) == pytest.approx(alone)
+    assert max(alone) < 2
+    assert measure(["cdr", "cdr_cmn"], 0 * speech, speech, None, 8000) == {"cdr": 2, "cdr_cmn": 2}
 
 
 @pytest.mark.filterwarnings("error")
