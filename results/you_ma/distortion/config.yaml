@@ -5,6 +5,7 @@ corpus:
   lexicon: null
   lm: null
   lm_text: null
+  rescore_lm: null
 train_corpus: null
 test_sets: null
 speakers: null
@@ -46,8 +47,10 @@ enhancers:
   iterations: 3
 noise_estimate: oracle
 baseline: noisy
+choose: null
 recognizers: []
 only: null
+decoder: kaldi
 models:
   gmm: {}
   dnn: {}
@@ -56,7 +59,6 @@ models:
     pretrain_epochs: 0
     max_epochs: 6
   adapt:
-    frame_share: 0.67
     search:
       lm_weight: 9
       beam: 10
@@ -83,7 +85,9 @@ training:
   - 5.0
   channel: none
   seed: 1
-measures: []
+measures:
+- cdr_cmn
+by: []
 scoring:
   rules: auto
   unit: word
@@ -91,6 +95,7 @@ scoring:
 states: null
 layout: you_ma/distortion
 ctm: false
+report: true
 examples: 3
 tune:
   objective: cdr
