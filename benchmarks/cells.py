@@ -116,7 +116,9 @@ def with_scripts(
     return hypotheses
 
 
-def scripts_cell(checkout: Path, fold: Fold, speech: MixedSet, enhancer: Enhancer, work: Path) -> pd.DataFrame:
+def scripts_cell(
+    checkout: Path, fold: Fold, speech: MixedSet, enhancer: Enhancer, work: Path
+) -> pd.DataFrame:
     references = write_data(work, speech, enhancer)
     decoders = {each.info.name: each.decoder for each in fold.recognizers}
     start = children_cpu()

@@ -1,8 +1,9 @@
 """Wall time and peak memory of each command, small and large, and how a sweep scales with cores and speech.
 
-    python benchmarks/commands.py DATA [commands] [cores] [scale] [long] [stored] [many]
+    python benchmarks/commands.py DATA [commands] [cores] [scale] [long] [stored] [many] [KEY=VALUE ...]
 
 DATA holds an4 and noisex92. Run it on an idle machine. Models are trained first if the cache lacks them.
+Keys go to every run, and so can give `cores` another corpus.
 """
 
 import os
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -36,11 +38,9 @@ def timed(line: str, work: Path) -> tuple[float, float]:
 
 
 def without_cells(an4: str, work: Path) -> str:
-    """The key for a cache that has the models and figures, but no finished cells."""
+    """The key for a cache that has the models, but no finished cells or figures."""
     cache = Path(tempfile.mkdtemp(dir=work))
-    for part in ("models", "figures"):
-        (default_cache() / part).mkdir(parents=True, exist_ok=True)
-        (cache / part).symlink_to(default_cache() / part)
+    (cache / "models").symlink_to(default_cache() / "models")
     timed(f"train {an4} cache={cache}", work)  # It notes the digests of the training speech.
     return f"cache={cache}"
 
@@ -73,15 +73,20 @@ def commands(an4: str, work: Path) -> Iterator[tuple[str, str]]:
 
 
 def cores(an4: str, work: Path) -> Iterator[tuple[str, str]]:
+    """Two cores may slow each other, so one run on each shows the most that this machine allows."""
     available = sorted(os.sched_getaffinity(0))
-    for name, grid in (
-        ("1 cell", "noises=[f16] enhancers=[noisy]"),
-        ("6 cells", "enhancers=[noisy,lsa_pro]"),
-    ):
+    one, six = (f"run {an4} snrs=[10] noises={grid}" for grid in ("[f16]", "[white,f16,factory1]"))
+    one, six = f"{one} enhancers=[noisy]", f"{six} enhancers=[noisy,lsa_pro]"
+    for name, line in (("1 cell", one), ("6 cells", six)):
         for count in (1, 2):
             # With `jobs=1` alone, the main process would work on a second core.
             os.sched_setaffinity(0, available[:count])
-            yield f"{name}, {count} cores", f"run {an4} snrs=[10] {grid} {without_cells(an4, work)}"
+            yield f"{name}, {count} cores", f"{line} {without_cells(an4, work)}"
+    other, own = (f"{one} {without_cells(an4, work)} out={name}" for name in ("other", "own"))
+    with ThreadPoolExecutor(1, initializer=os.sched_setaffinity, initargs=(0, available[1:2])) as thread:
+        thread.submit(timed, other, work)
+        os.sched_setaffinity(0, available[:1])
+        yield "1 cell on each core", own
     os.sched_setaffinity(0, available)
 
 
@@ -140,12 +145,14 @@ def many(an4: str, work: Path) -> Iterator[tuple[str, str]]:
 
 def main() -> None:
     parts = {each.__name__: each for each in (commands, cores, scale, long, stored, many)}
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= parts.keys():
+    keys = [word for word in sys.argv[2:] if "=" in word]
+    chosen = [word for word in sys.argv[2:] if word not in keys]
+    if len(sys.argv) < 2 or not set(chosen) <= parts.keys():
         sys.exit(__doc__)
-    an4 = f"data={Path(sys.argv[1]).absolute()} corpus=an4 noise=noisex92"
+    an4 = " ".join([f"data={Path(sys.argv[1]).absolute()} corpus=an4 noise=noisex92", *keys])
     with tempfile.TemporaryDirectory() as folder:
         timed(f"train {an4}", Path(folder))
-        for part in sys.argv[2:] or parts:
+        for part in chosen or parts:
             for name, line in parts[part](an4, Path(folder)):
                 print("{:30}{:8.2f} s{:7.0f} MB".format(name, *timed(line, Path(folder))), flush=True)
 

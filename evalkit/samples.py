@@ -49,3 +49,7 @@ def check_samples(samples: ArrayLike, name: str = "samples") -> Samples:
 
 def fit_length(samples: Samples, length: int) -> Samples:
     return samples[:length] if len(samples) >= length else np.pad(samples, (0, length - len(samples)))
+
+
+def mean_square(samples: Samples) -> float:
+    return energy(samples) / max(len(samples), 1)

@@ -84,7 +84,7 @@ def one_job_here(monkeypatch):
     monkeypatch.setattr(
         LocalExecutor,
         "start",
-        lambda self, jobs, needs=None: here() if jobs == 1 else start(self, jobs, needs),
+        lambda self, jobs, *rest, **named: here() if jobs == 1 else start(self, jobs, *rest, **named),
     )
 
 

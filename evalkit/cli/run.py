@@ -67,7 +67,7 @@ def print_outcome(results: Results) -> int:
 
 
 def _list_cells(config: Config) -> None:
-    from evalkit.sweep.run import dry_run
+    from evalkit.sweep.dry_run import dry_run
 
     with progress_bar("cells") as progress:
         cells, training = dry_run(config, progress)

@@ -2,7 +2,7 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,9 +27,13 @@ class LocalExecutor:
     name: Literal["local"] = "local"
 
     @contextlib.contextmanager
-    def start(self, jobs: int, needs: Needs | None = None) -> Iterator[Workers]:
+    def start(
+        self, jobs: int, needs: Needs | None = None, preload: Callable[[], object] | None = None
+    ) -> Iterator[Workers]:
         threads = ThreadPoolExecutor(jobs)
         with threads, contextlib.closing(Pool()) as processes:
+            if preload:
+                threads.submit(processes.preload, preload)
             yield Workers(lambda: jobs, lambda task: threads.submit(processes.call, task))
 
 

@@ -15,6 +15,7 @@ import cloudpickle
 
 from evalkit.errors import EvalkitError
 from evalkit.execution.process import ProcessEndedError, SupervisedProcess
+from evalkit.execution.template import Template
 from evalkit.execution.workers import ExecutorError
 from evalkit.storage.held_folders import abandoned_folders
 from kaldi_bridge.errors import KaldiError
@@ -32,9 +33,15 @@ class Pool:
         self._lock = threading.Lock()
         self._idle: list[SupervisedProcess] = []
         self._busy: set[SupervisedProcess] = set()
+        self._template: Template | None = None
         self._closed = False
         for folder in abandoned_folders():
             shutil.rmtree(folder, ignore_errors=True)
+
+    def preload(self, function: Callable[[], object]) -> None:
+        """Load what tasks will need, once for all processes that start from now on."""
+        with contextlib.suppress(ProcessEndedError):
+            self._living_template().preload(function)
 
     def call(self, task: bytes, is_wanted: Callable[[], bool] = lambda: True) -> bytes:
         """As `Workers.submit`, but it waits. If the process dies, a new one tries again."""
@@ -56,22 +63,28 @@ class Pool:
                 process.kill()
         for process in idle:
             process.close()
+        if self._template:
+            self._template.close()
+
+    def _living_template(self) -> Template:
+        with self._lock:
+            if self._closed:
+                raise ProcessEndedError
+            if not self._template or self._template.has_ended:
+                self._template = Template(os.environ | self._environment)
+            return self._template
 
     @contextlib.contextmanager
     def _borrowed(self, is_wanted: Callable[[], bool]) -> Iterator[SupervisedProcess]:
         with self._lock:
-            if self._closed:
-                raise ProcessEndedError
-            is_new = not self._idle
-            process = (
-                SupervisedProcess(f"{__name__}:serve", os.environ | self._environment)
-                if is_new
-                else self._idle.pop()
-            )
-            self._busy.add(process)
-        reusable = False
+            idle = self._idle.pop() if self._idle else None
+        process, reusable = idle or self._living_template().fork(f"{__name__}:serve"), False
         try:
-            first = self._first_task if is_new else None
+            with self._lock:
+                self._busy.add(process)
+                if self._closed:
+                    raise ProcessEndedError
+            first = None if idle else self._first_task
             if first and (unfit := pickle.loads(process.exchange(first, is_wanted=is_wanted))):
                 raise ExecutorError(str(unfit))
             yield process

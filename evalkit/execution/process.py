@@ -13,7 +13,9 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection, Pipe
+from multiprocessing.reduction import send_handle
 from pathlib import Path
+from typing import IO, Protocol
 
 from evalkit.execution.endings import describe_ending, last_lines
 from evalkit.storage.held_folders import held_folder
@@ -39,38 +41,58 @@ class ProcessEndedError(Exception):
     """The child gave no answer. The message says how it ended."""
 
 
-class SupervisedProcess:
-    """Runs `server`, a `module:function` of the type `Server`, in a new Python.
+class Child(Protocol):
+    """As `subprocess.Popen`. It leads a process group, which holds the programs that it starts and spares
+    them all the terminal's Ctrl-C."""
+
+    pid: int
+    returncode: int | None
+
+    def poll(self) -> int | None: ...
+    def wait(self, timeout: float | None = None) -> object: ...
+    def kill(self) -> None: ...
+
+
+type Starter = Callable[[Connection, Path, IO[bytes]], Child]
+"""From the child's end of the connection, its folder, and a file that may take what it prints."""
+
+
+def new_python(
+    server: str,
+    environment: Mapping[str, str],
+    *,
+    folder: Path | None = None,
+    import_path: Sequence[str] = sys.path,
+    quiet: bool = False,
+) -> Starter:
+    """It runs `server`, a `module:function` of the type `Server`.
 
     With `quiet`, what it prints is kept for `take_output`.
     """
 
-    def __init__(
-        self,
-        server: str,
-        environment: Mapping[str, str],
-        *,
-        folder: Path | None = None,
-        import_path: Sequence[str] = sys.path,
-        quiet: bool = False,
-    ) -> None:
+    def start(connection: Connection, scratch: Path, output: IO[bytes]) -> Child:
+        paths = [str((folder or Path.cwd()) / each) for each in import_path]
+        return subprocess.Popen(
+            [sys.executable, "-u", "-c", _BOOT, server, str(connection.fileno()), str(scratch), *paths],
+            stdin=subprocess.DEVNULL,
+            stdout=output if quiet else None,
+            stderr=output if quiet else None,
+            pass_fds=[connection.fileno()],
+            cwd=folder,
+            env=environment,
+            process_group=0,
+        )
+
+    return start
+
+
+class SupervisedProcess:
+    def __init__(self, start: Starter) -> None:
         with contextlib.ExitStack() as cleanup:
             scratch = cleanup.enter_context(held_folder())
             self._output = cleanup.enter_context((scratch / "output").open("a+b", buffering=0))
             self._connection, theirs = map(cleanup.enter_context, Pipe())
-            paths = [str((folder or Path.cwd()) / each) for each in import_path]
-            arguments = [server, str(theirs.fileno()), str(scratch), *paths]
-            # A group of its own holds the programs that it starts, and spares them all the terminal's Ctrl-C.
-            self._child = subprocess.Popen(
-                [sys.executable, "-u", "-c", _BOOT, *arguments],
-                stdin=subprocess.DEVNULL,
-                stdout=self._output if quiet else None,
-                stderr=self._output if quiet else None,
-                pass_fds=[theirs.fileno()],
-                cwd=folder,
-                env=environment,
-                process_group=0,
-            )
+            self._child = start(theirs, scratch, self._output)
             theirs.close()
             self._reaper = subprocess.Popen(
                 [*_REAPER, str(self._child.pid), scratch],
@@ -81,12 +103,18 @@ class SupervisedProcess:
             self._cleanup = cleanup.pop_all()
 
     def exchange(
-        self, message: bytes, timeout: float = math.inf, is_wanted: Callable[[], bool] = lambda: True
+        self,
+        message: bytes,
+        timeout: float = math.inf,
+        is_wanted: Callable[[], bool] = lambda: True,
+        attached: Connection | None = None,
     ) -> bytes:
         """The child's answer. After a `TimeoutError` or `ProcessEndedError`, only `close` is of use."""
         deadline = time.monotonic() + timeout
         try:
             self._connection.send_bytes(message)
+            if attached:
+                send_handle(self._connection, attached.fileno(), self._child.pid)
             while not self._connection.poll(_POLL_SECONDS):
                 if not is_wanted():
                     raise ProcessEndedError("was stopped")

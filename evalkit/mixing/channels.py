@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from evalkit.audio.resample import resample
 from evalkit.errors import EvalkitError, unknown_name
-from evalkit.mixing.levels import mean_square
-from evalkit.samples import INT16_SCALE, Samples, check_samples
+from evalkit.samples import INT16_SCALE, Samples, check_samples, mean_square
 
 Channel = Literal["none", "g712", "mirs", "telephone"]
 CHANNELS: tuple[Channel, ...] = get_args(Channel)

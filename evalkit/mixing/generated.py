@@ -6,8 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evalkit.errors import EvalkitError, unknown_name
-from evalkit.mixing.levels import mean_square
-from evalkit.samples import Samples
+from evalkit.samples import Samples, mean_square
 from evalkit.storage.digests import generator
 
 _SECONDS = 60

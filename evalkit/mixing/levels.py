@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from evalkit.samples import Samples, energy
+from evalkit.samples import Samples, mean_square
 
 _TIME_CONSTANT = 0.03
 _HANGOVER = 0.2
@@ -13,10 +13,6 @@ _TOLERANCE_DB = 0.5
 _THRESHOLDS = 2.0 ** np.arange(-15, 0)
 _HARMLESS_OFFSET = 0.01
 """Of the power, or 0.04 dB. The mean of any stretch of sound is a little off zero."""
-
-
-def mean_square(samples: Samples) -> float:
-    return energy(samples) / max(len(samples), 1)
 
 
 def without_offset(samples: Samples) -> Samples:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from evalkit.errors import EvalkitError, unknown_name
 from evalkit.mixing.channels import Channel, Filter, channel_filter, codec_error, reverberate
 from evalkit.mixing.excerpts import cut, draw_start
-from evalkit.mixing.levels import mean_square, speech_level, without_offset
-from evalkit.samples import INT16_SCALE, Samples, check_samples, in_blocks
+from evalkit.mixing.levels import speech_level, without_offset
+from evalkit.samples import INT16_SCALE, Samples, check_samples, in_blocks, mean_square
 from evalkit.storage.digests import digest, generator
 
 Level = Literal["rms", "p56"]

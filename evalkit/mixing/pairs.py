@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.mixing.levels import mean_square
-from evalkit.samples import Samples
+from evalkit.samples import Samples, mean_square
 
 _FADE_SECONDS = 0.01
 _NEARBY_LAGS = 200

@@ -1,10 +1,11 @@
 """From an entry of `recognizers` to a recogniser."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 
 from evalkit.config.presets import Spec, expand, label_of, take
 from evalkit.config.spelling import as_typed
@@ -42,6 +43,11 @@ def resolve_recognizer(spec: Spec, store: ModelStore) -> Recognizer:
             label += " (trained on the test speech)"
         info = RecognizerInfo(as_typed(spec), label, "", parameters=typed, heard_noises=options.heard_noises)
         return kind(info, settings, store)
+
+
+def load_kind(spec: Spec, config_dirs: Sequence[Path]) -> None:
+    """Import evalkit's code for it, but no model and nothing of a user's."""
+    _kind(take(_Options, expand("recognizer", spec, config_dirs)).kind)
 
 
 def _heard_test_speech(options: _Options, typed: Mapping[str, str], corpus: Corpus) -> bool:

@@ -17,8 +17,10 @@ from evalkit.progress import Progress, silent
 from evalkit.results.merging import MergedRun
 from evalkit.results.records import FORMAT_VERSION, Run
 from evalkit.results.store import read_run, require_unchanged
-from evalkit.sweep.plan import Plan, early_workers, plan_run, session
-from evalkit.sweep.run import publish, with_choices, with_examples
+from evalkit.sweep.choosing import with_choices
+from evalkit.sweep.plan import Plan, plan_run
+from evalkit.sweep.publishing import publish, with_examples
+from evalkit.sweep.session import early_workers, session
 from evalkit.sweep.storing import store_plan, working
 
 if TYPE_CHECKING:

@@ -2,18 +2,38 @@
 
 import dataclasses
 import math
+import tempfile
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 from evalkit.config.settings import Config
 from evalkit.config.spelling import as_typed
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.errors import EvalkitError, abridge
+from evalkit.execution.workers import Workers
 from evalkit.measures.signal_quality import CDR
+from evalkit.progress import Progress
+from evalkit.report.results import load_results
 from evalkit.results.results import Results
-from evalkit.sweep.plan import Plan
+from evalkit.results.store import write_run
+from evalkit.sweep.plan import Plan, plan_run
+from evalkit.sweep.storing import store_plan, working
 
 DEVELOPMENT = "dev"
+
+
+def with_choices(plan: Plan, early: Workers | None, progress: Progress) -> Plan:
+    """With only the best value of each list, if the config says where to choose it."""
+    if (config := plan.config).choose is None:
+        return plan
+    if config.choose != DEVELOPMENT:
+        return with_best_values(plan, load_results([Path(config.choose).expanduser()]))
+    with tempfile.TemporaryDirectory() as folder:
+        trial = plan_run(development_config(plan), lambda rows: [each for each in rows if each.info.varied])
+        with working(trial, early) as site:
+            write_run(Path(folder), store_plan(trial, Path(folder), site, progress))
+        return with_best_values(plan, load_results([Path(folder)]))
 
 
 def development_config(plan: Plan) -> Config:

@@ -2,8 +2,7 @@
 
 import contextlib
 import dataclasses
-import pickle
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from evalkit.config.inputs import open_corpus
@@ -15,25 +14,19 @@ from evalkit.corpora.records import Corpus
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.enhancers.protocol import Wanted
 from evalkit.errors import EvalkitError, unknown_name
-from evalkit.execution.executors import LocalExecutor, job_count, plan_executor
+from evalkit.execution.executors import job_count, plan_executor
 from evalkit.execution.needs import Needs
-from evalkit.execution.plugins.plugin import close_all
 from evalkit.execution.workers import Workers
 from evalkit.measures.protocol import Measure
 from evalkit.measures.scoring import Scorer, scorer_for
 from evalkit.mixing.noises import Noise
-from evalkit.results.folder import RESULTS, check_output
-from evalkit.storage.full_disk import explaining_full_disk
+from evalkit.results.folder import RESULTS
 from evalkit.storage.output import check_folder
-from evalkit.storage.pruning import using
 from evalkit.sweep import checks
 from evalkit.sweep.audio import input_rate
 from evalkit.sweep.grid import MixedSet, plan_grid
 from evalkit.sweep.groups import Grouping
 from evalkit.sweep.systems import Fold, plan_folds, resolve_enhancers
-from evalkit.sweep.work import warm_up
-
-_MOST_EARLY_WORKERS = 4
 
 
 @dataclass(frozen=True)
@@ -60,19 +53,6 @@ class Plan:
     def adapts(self) -> bool:
         """Whether any recogniser wants more of a sample's speakers."""
         return any(each.adapts for each in self.folds[0].recognizers)
-
-
-@contextlib.contextmanager
-def session(config: Config, purpose: str = RESULTS) -> Iterator[None]:
-    """Holds the cache, and ends users' code before and after, since it may have been edited."""
-    if config.out and config.cache_folder.is_relative_to(config.out):
-        check_output(config.out, purpose, config.cache_folder)
-    close_all()
-    try:
-        with explaining_full_disk(config.out, config.cache_folder), using(config.cache_folder):
-            yield
-    finally:
-        close_all()
 
 
 def plan_run(config: Config, keep: Callable[[list[Enhancer]], list[Enhancer]] = list) -> Plan:
@@ -125,18 +105,6 @@ def start_workers(
 ) -> contextlib.AbstractContextManager[Workers]:
     config = folds[0].store.config
     return plan_executor(config.executor).start(job_count(config.jobs), needs_of(folds[0], grid))
-
-
-@contextlib.contextmanager
-def early_workers(config: Config) -> Iterator[Workers | None]:
-    """Local ones, which load their libraries while the run is planned. A cluster's need the plan."""
-    if not isinstance(executor := plan_executor(config.executor), LocalExecutor):
-        yield None
-        return
-    with executor.start(job_count(config.jobs)) as workers:
-        for _ in range(min(workers.count, _MOST_EARLY_WORKERS)):
-            workers.submit(pickle.dumps((warm_up, None)))
-        yield workers
 
 
 def needs_of(fold: Fold, grid: Sequence[MixedSet]) -> Needs:

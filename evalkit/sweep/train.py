@@ -6,7 +6,8 @@ from pathlib import Path
 from evalkit.config.inputs import open_corpus
 from evalkit.config.settings import Config
 from evalkit.errors import EvalkitError
-from evalkit.sweep.plan import session, start_workers
+from evalkit.sweep.plan import start_workers
+from evalkit.sweep.session import session
 from evalkit.sweep.systems import plan_folds, prepare_folds, prepare_if_stored, resolve_enhancers
 
 

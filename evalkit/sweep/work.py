@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from evalkit.corpora.rates import WIDEBAND
@@ -56,13 +55,6 @@ def run_task(task: Task) -> dict[int, Part]:
                         error if isinstance(error, NotStoredError) else portable(error), messages
                     )
     return parts
-
-
-def warm_up(_: None) -> None:
-    """Load the libraries and the compiled code that nearly every task needs."""
-    from evalkit.features.kaldi import mfcc
-
-    mfcc(np.zeros(400, np.float32), 8000)
 
 
 def stored_part(task: Task, enhancer: Enhancer) -> Part | None:

@@ -6,7 +6,7 @@ import soundfile
 
 from evalkit import EvalkitError
 from evalkit.mixing.channels import channel_filter, codec_error, reverberate
-from evalkit.mixing.levels import mean_square
+from evalkit.samples import mean_square
 
 
 def gains_db(channel, rate, hertz):

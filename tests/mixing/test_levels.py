@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from evalkit.mixing.channels import channel_filter
-from evalkit.mixing.levels import active_power, activity_counts, mean_square
+from evalkit.mixing.levels import active_power, activity_counts
+from evalkit.samples import mean_square
 
 
 def test_active_level_matches_the_reference_meters(vectors):

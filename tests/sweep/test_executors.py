@@ -119,6 +119,11 @@ def test_users_code_runs_from_the_runs_folder_and_is_loaded_anew_for_each_run(be
     assert found[0] != found[1] == bench.run(cache="other", **common)
 
 
+def dask_worker_of(program):
+    """Between them are the task's process and its template."""
+    return program.parents()[2]
+
+
 def test_a_killed_dask_worker_costs_nothing_but_time(bench, cluster):
     bench.copy("models")
     bench.close_gate(DECODING)
@@ -127,7 +132,7 @@ def test_a_killed_dask_worker_costs_nothing_but_time(bench, cluster):
         try:
             halted = bench.halted(DECODING, lambda: not running.done())
             assert halted in cluster.task_processes()
-            halted.parent().parent().kill()
+            dask_worker_of(halted).kill()
             until(lambda: not is_alive(halted))
         finally:
             bench.open_gate(DECODING)
@@ -255,7 +260,7 @@ def test_slurm_jobs_listen_only_with_tls_and_are_cancelled_with_the_run(bench, s
     assert [stat.S_IMODE(path.stat().st_mode) for path in (key, key.parent)] == [0o600, 0o700]
     ports = [
         each.laddr
-        for owner in (psutil.Process(process.pid), halted.parent().parent())
+        for owner in (psutil.Process(process.pid), dask_worker_of(halted))
         for each in owner.net_connections()
         if each.status == psutil.CONN_LISTEN
     ]

@@ -11,7 +11,7 @@ from typing import Any
 
 from evalkit.errors import EvalkitError
 from evalkit.execution.plugins.messages import Code, Failure, Order, Profile, Reply, Request
-from evalkit.execution.process import ProcessEndedError, SupervisedProcess
+from evalkit.execution.process import ProcessEndedError, SupervisedProcess, new_python
 
 LEAST_LOADING_TIMEOUT = 30.0
 """Importing a framework takes seconds, however quick each utterance is."""
@@ -79,7 +79,7 @@ class Child:
     def _exchange(self, message: Code | Order | Request) -> Any:
         environment = {"PYTHONHASHSEED": "0", **os.environ}
         process = self._process = self._process or SupervisedProcess(
-            _SERVER, environment, folder=self._folder, import_path=self._import_path, quiet=True
+            new_python(_SERVER, environment, folder=self._folder, import_path=self._import_path, quiet=True)
         )
         doing = "" if isinstance(message, Request) else " while loading"
         timeout = max(self._timeout, LEAST_LOADING_TIMEOUT) if doing else self._timeout

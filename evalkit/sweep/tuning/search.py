@@ -25,7 +25,8 @@ from evalkit.storage.files import read_text, write_text
 from evalkit.storage.output import OutputFolder, check_folder, writing_to
 from evalkit.storage.stored_work import code_digest
 from evalkit.sweep.cells import assemble_cell, finish_cells
-from evalkit.sweep.plan import Plan, plan_run, session, start_workers
+from evalkit.sweep.plan import Plan, plan_run, start_workers
+from evalkit.sweep.session import session
 from evalkit.sweep.systems import prepare_folds
 from evalkit.sweep.tuning.space import Point, Space, read_space, with_point
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from evalkit import EvalkitError, mix
 from evalkit.audio.resample import resample
 from evalkit.enhancers.etsi.enhancer import EtsiEnhancer
-from evalkit.mixing.levels import mean_square
+from evalkit.samples import mean_square
 
 
 @pytest.mark.parametrize("name", ["white", "coloured", "clean"])
