@@ -6,7 +6,9 @@
 KALDI_CHECKOUT only needs egs/wsj/s5; the programs are evalkit's. The other arguments are `evalkit run`'s.
 evalkit's time is the whole command's, once its models are trained: start-up, mixing, enhancing, distortion,
 decoding, scoring and the tables. The scripts get the enhanced audio for nothing. They have their defaults
-but for evalkit's LM weight, at which they search and are read out by one best path.
+but for evalkit's LM weight, at which they search and are read out by one best path. With
+--usual-scale they search at their own, which is faster where evalkit's is higher.
+`anew` is the WER of a whole last search on their adapted features, in place of their rescoring of lattices.
 WORK keeps each side's result, so a stopped benchmark resumes. Take a new folder for other keys.
 """
 
@@ -27,14 +29,17 @@ import soundfile
 
 import evalkit
 from evalkit.cli.settings import config_of
+from evalkit.corpora.records import Utterance
 from evalkit.enhancers.enhancer import Enhancer
 from evalkit.sweep.grid import MixedSet
 from evalkit.sweep.plan import Plan, plan_run
 from evalkit.sweep.systems import Fold
 from kaldi_bridge.decoding import TrainedDecoder
 from kaldi_bridge.models import GmmModel
-from kaldi_bridge.tables import read_symbols, write_lines
+from kaldi_bridge.tables import read_matrices, read_symbols, write_lines
 
+USUAL_SCALE = "--usual-scale"
+FMLLR_FEATURES = "steps/nnet/make_fmllr_feats.sh --nj 1 --transform-dir sat/decode {0} data sat log {0}"
 COLUMNS = ["enhancer", "recognizer", "wer"]
 
 
@@ -52,9 +57,13 @@ def kept(work: Path, measure: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
     return pd.read_csv(result)
 
 
+def key_of(utterance: Utterance) -> str:
+    return f"{utterance.speaker}-{utterance.id}"
+
+
 def write_data(work: Path, speech: MixedSet, enhancer: Enhancer) -> dict[str, str]:
     """The cell's enhanced audio as a data directory. Returns its transcripts."""
-    keys = {each.id: f"{each.speaker}-{each.id}" for each in speech.utterances}
+    keys = {each.id: key_of(each) for each in speech.utterances}
     spoken = sorted(speech.utterances, key=lambda each: keys[each.id])
     speakers = defaultdict(list)
     for each in spoken:  # With `limit`, evalkit would also adapt to more speech. Choose `speakers` instead.
@@ -68,24 +77,23 @@ def write_data(work: Path, speech: MixedSet, enhancer: Enhancer) -> dict[str, st
     return {keys[each.id]: each.text.lower() for each in spoken}
 
 
+def run_script(decoder: TrainedDecoder, work: Path, command: str) -> str:
+    path = [str(work / "utils"), str(decoder.kaldi.program("gmm-est").parent), os.environ["PATH"]]
+    environment = os.environ | {"PATH": os.pathsep.join(path), "LC_ALL": "C", "OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(["bash", "-c", command], cwd=work, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
 def with_scripts(
     checkout: Path, work: Path, recognizers: dict[str, TrainedDecoder]
 ) -> dict[str, dict[str, str]]:
     """Each recogniser's hypotheses."""
     first = next(iter(recognizers.values()))
-    programs = first.kaldi.program("gmm-est").parent
+    run = partial(run_script, first, work)
     for name in ("steps", "utils"):
         (work / name).symlink_to(checkout / "egs/wsj/s5" / name)
-    path = os.pathsep.join([str(work / "utils"), str(programs), os.environ["PATH"]])
-
-    def run(command: str) -> str:
-        environment = os.environ | {"PATH": path, "LC_ALL": "C", "OPENBLAS_NUM_THREADS": "1"}
-        done = subprocess.run(
-            ["bash", "-c", command], cwd=work, env=environment, capture_output=True, text=True
-        )
-        if done.returncode:
-            sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
-        return done.stdout
 
     def mirror(name: str, folder: Path) -> None:
         (work / name).mkdir()
@@ -93,7 +101,8 @@ def with_scripts(
             (work / name / file.name).symlink_to(file)
 
     def options(recognizer: TrainedDecoder) -> str:
-        return f"--nj 1 --skip-scoring true --acwt {1 / recognizer.search.lm_weight}"
+        scale = "" if USUAL_SCALE in sys.argv else f"--acwt {1 / recognizer.search.lm_weight}"
+        return f"--nj 1 --skip-scoring true {scale}"
 
     mirror("sat", first.gmm.folder)
     mirror("graph", first.graph.folder)
@@ -104,7 +113,7 @@ def with_scripts(
         folder = "sat"
         if not isinstance(recognizer.model, GmmModel):
             if not (work / "fmllr").exists():
-                run("steps/nnet/make_fmllr_feats.sh --nj 1 --transform-dir sat/decode fmllr data sat log ark")
+                run(FMLLR_FEATURES.format("fmllr"))
             mirror(folder := f"nnet{number}", recognizer.model.folder)
             run(f"steps/nnet/decode.sh {options(recognizer)} graph fmllr {folder}/decode")
         best = run(
@@ -128,6 +137,19 @@ def scripts_cell(
     return pd.DataFrame(rows, columns=COLUMNS).assign(seconds=seconds)
 
 
+def searched_anew(
+    fold: Fold, speech: MixedSet, enhancer: Enhancer, scripts: Path, work: Path
+) -> pd.DataFrame:
+    """The first recogniser's WER by a search on the scripts' last features, where they only rescore."""
+    first, spoken = fold.recognizers[0], {key_of(each): each for each in speech.utterances}
+    run_script(first.decoder, scripts, FMLLR_FEATURES.format("anew"))
+    features = dict(read_matrices(b"".join(path.read_bytes() for path in scripts.glob("anew/*.ark"))))
+    found = first.decoder.decode(features, {key: each.speaker for key, each in spoken.items()}, work)
+    heard = {key: " ".join(word.text for word in words).lower() for key, words in found.items()}
+    wer = evalkit.score({key: each.text.lower() for key, each in spoken.items()}, heard).wer
+    return pd.DataFrame([(enhancer.info.name, first.info.name, wer)], columns=COLUMNS)
+
+
 def with_evalkit(plan: Plan, overrides: list[str], decoder: str, work: Path) -> pd.DataFrame:
     (cache := work / "cache").mkdir()
     (cache / "models").symlink_to(plan.config.cache_folder / "models")
@@ -144,7 +166,7 @@ def main() -> None:
     if len(sys.argv) < 3 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
     checkout, work = (Path(each).absolute() for each in sys.argv[1:3])
-    overrides = [*sys.argv[3:], "measures=[]", "report=false"]
+    overrides = [*(word for word in sys.argv[3:] if word != USUAL_SCALE), "measures=[]", "report=false"]
     plan = plan_run(config_of([*overrides, "decoder=fast"]))
     if plan.corpus.folds:
         sys.exit("Take one fold at a time: split=1.")
@@ -157,7 +179,11 @@ def main() -> None:
         for number, cell in enumerate(cells)
     )
     sides["kaldi"] = kept(work / "kaldi", partial(with_evalkit, plan, overrides, "kaldi"))
-    wers = {name: rows.groupby(COLUMNS[:2]).wer.mean() for name, rows in sides.items()}
+    anew = pd.concat(
+        kept(work / f"anew-{number}", partial(searched_anew, fold, *cell, work / f"scripts-{number}"))
+        for number, cell in enumerate(cells)
+    )
+    wers = {name: rows.groupby(COLUMNS[:2]).wer.mean() for name, rows in (sides | {"anew": anew}).items()}
     print(f"Mean WER (%) over the cells\n{pd.DataFrame(wers).round(2)}")
     for name, rows in sides.items():
         spent, ratio = rows.seconds.sum(), sides["scripts"].seconds.sum() / rows.seconds.sum()
