@@ -128,7 +128,7 @@ def test_a_vosk_model_rescores_with_its_own_larger_model(kaldi, vosk, speech):
     arpa = f"\\data\\\nngram 1={len(costs)}\n\\1-grams:\n{lines}\\end\\\n"
     symbols = f"--bos-symbol={numbers['<s>']} --eos-symbol={numbers['</s>']}"
     runner.run("larger", f"arpa-to-const-arpa {symbols} - G.carpa", stdin=arpa.encode())
-    rescored = words(opened("vosk", acoustic_scale=0.02, lattice_beam=12, lm_weight=10), speech)
+    rescored = words(opened("vosk", acoustic_scale=0.02, lattice_beam=8, lm_weight=10), speech)
     assert rescored.keys() == TEXTS.keys()
     assert sum(text.count(barred) for text in rescored.values()) < sum(
         t.count(barred) for t in TEXTS.values()
