@@ -84,9 +84,10 @@ def cores(an4: str, work: Path) -> Iterator[tuple[str, str]]:
             yield f"{name}, {count} cores", f"{line} {without_cells(an4, work)}"
     other, own = (f"{one} {without_cells(an4, work)} out={name}" for name in ("other", "own"))
     with ThreadPoolExecutor(1, initializer=os.sched_setaffinity, initargs=(0, available[1:2])) as thread:
-        thread.submit(timed, other, work)
+        beside = thread.submit(timed, other, work)
         os.sched_setaffinity(0, available[:1])
         yield "1 cell on each core", own
+        beside.result()
     os.sched_setaffinity(0, available)
 
 

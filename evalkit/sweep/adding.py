@@ -17,9 +17,7 @@ from evalkit.progress import Progress, silent
 from evalkit.results.merging import MergedRun
 from evalkit.results.records import FORMAT_VERSION, Run
 from evalkit.results.store import read_run, require_unchanged
-from evalkit.sweep.choosing import with_choices
 from evalkit.sweep.plan import Plan, plan_run
-from evalkit.sweep.publishing import publish, with_examples
 from evalkit.sweep.session import early_workers, session
 from evalkit.sweep.storing import store_plan, working
 
@@ -37,6 +35,10 @@ def add_to_run(folder: Path, settings: Settings, progress: Progress = silent) ->
     stored, new = _configs(folder, run, settings)
     whole = _joined(stored, new)
     with session(whole), early_workers(whole) as early:
+        # These load the report, which is slow, so the workers start first.
+        from evalkit.sweep.choosing import with_choices
+        from evalkit.sweep.publishing import publish, with_examples
+
         with recording_log() as said:
             columns = _plan_columns(whole, stored, new, run) if new.measures or new.recognizers else None
             rows = plan_run(_for_rows(whole, new)) if new.enhancers else None

@@ -1,7 +1,5 @@
 """What a run would have to do."""
 
-from typing import TYPE_CHECKING
-
 from evalkit.config.settings import Config
 from evalkit.progress import Progress, silent
 from evalkit.storage.stored_work import NotStoredError
@@ -9,9 +7,6 @@ from evalkit.sweep.cells import finish_cells
 from evalkit.sweep.plan import plan_run, start_workers
 from evalkit.sweep.session import session
 from evalkit.sweep.systems import prepare_if_stored
-
-if TYPE_CHECKING:
-    pass
 
 
 def dry_run(config: Config, progress: Progress = silent) -> tuple[dict[tuple[str, str], str], str | None]:

@@ -35,9 +35,8 @@ def early_workers(config: Config) -> Iterator[Workers | None]:
     if not isinstance(executor := plan_executor(config.executor), LocalExecutor):
         yield None
         return
-    named = [
-        each for each in config.recognizers if isinstance(each, str)
-    ]  # Others may hold a user's objects.
+    # Other entries may hold a user's objects.
+    named = [each for each in config.recognizers if isinstance(each, str)]
     preload = functools.partial(_warm_up, named, config.config_dirs)
     with executor.start(job_count(config.jobs), preload=preload) as workers:
         yield workers
