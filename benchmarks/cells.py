@@ -14,7 +14,6 @@ WORK keeps each side's result, so a stopped benchmark resumes. Take a new folder
 
 import itertools
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -26,6 +25,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import soundfile
+from timing import cpu_seconds
 
 import evalkit
 from evalkit.cli.settings import config_of
@@ -41,11 +41,6 @@ from kaldi_bridge.tables import read_matrices, read_symbols, write_lines
 USUAL_SCALE = "--usual-scale"
 FMLLR_FEATURES = "steps/nnet/make_fmllr_feats.sh --nj 1 --transform-dir sat/decode {0} data sat log {0}"
 COLUMNS = ["enhancer", "recognizer", "wer"]
-
-
-def children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def kept(work: Path, measure: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
@@ -87,7 +82,7 @@ def run_script(decoder: TrainedDecoder, work: Path, command: str) -> str:
 
 
 def with_scripts(
-    checkout: Path, work: Path, recognizers: dict[str, TrainedDecoder]
+    checkout: Path, usual_scale: bool, work: Path, recognizers: dict[str, TrainedDecoder]
 ) -> dict[str, dict[str, str]]:
     """Each recogniser's hypotheses."""
     first = next(iter(recognizers.values()))
@@ -101,7 +96,7 @@ def with_scripts(
             (work / name / file.name).symlink_to(file)
 
     def options(recognizer: TrainedDecoder) -> str:
-        scale = "" if USUAL_SCALE in sys.argv else f"--acwt {1 / recognizer.search.lm_weight}"
+        scale = "" if usual_scale else f"--acwt {1 / recognizer.search.lm_weight}"
         return f"--nj 1 --skip-scoring true {scale}"
 
     mirror("sat", first.gmm.folder)
@@ -126,13 +121,13 @@ def with_scripts(
 
 
 def scripts_cell(
-    checkout: Path, fold: Fold, speech: MixedSet, enhancer: Enhancer, work: Path
+    checkout: Path, usual_scale: bool, fold: Fold, speech: MixedSet, enhancer: Enhancer, work: Path
 ) -> pd.DataFrame:
     references = write_data(work, speech, enhancer)
     decoders = {each.info.name: each.decoder for each in fold.recognizers}
-    start = children_cpu()
-    heard = with_scripts(checkout, work, {name: decoders[name] for name in enhancer.recognizers})
-    seconds = (children_cpu() - start) / len(heard)
+    start = cpu_seconds(own=False)
+    heard = with_scripts(checkout, usual_scale, work, {name: decoders[name] for name in enhancer.recognizers})
+    seconds = (cpu_seconds(own=False) - start) / len(heard)
     rows = [(enhancer.info.name, name, evalkit.score(references, own).wer) for name, own in heard.items()]
     return pd.DataFrame(rows, columns=COLUMNS).assign(seconds=seconds)
 
@@ -156,10 +151,10 @@ def with_evalkit(plan: Plan, overrides: list[str], decoder: str, work: Path) -> 
     keys = [*overrides, f"decoder={decoder}", "jobs=1", f"cache={cache}"]
     # It finds the models, and notes the digests of the training speech as training would have.
     subprocess.run(["evalkit", "train", *keys], check=True, stdout=subprocess.DEVNULL)
-    start = children_cpu()
+    start = cpu_seconds(own=False)
     subprocess.run(["evalkit", "run", *keys, f"out={work / 'out'}"], check=True, stdout=subprocess.DEVNULL)
     rows = pd.read_csv(work / "out/wer.csv")[COLUMNS]
-    return rows.assign(seconds=(children_cpu() - start) / len(rows))
+    return rows.assign(seconds=(cpu_seconds(own=False) - start) / len(rows))
 
 
 def main() -> None:
@@ -175,7 +170,7 @@ def main() -> None:
     cells = list(itertools.product(plan.grid, fold.enhancers))
     sides = {"fast": kept(work / "fast", partial(with_evalkit, plan, overrides, "fast"))}
     sides["scripts"] = pd.concat(
-        kept(work / f"scripts-{number}", partial(scripts_cell, checkout, fold, *cell))
+        kept(work / f"scripts-{number}", partial(scripts_cell, checkout, USUAL_SCALE in sys.argv, fold, *cell))
         for number, cell in enumerate(cells)
     )
     sides["kaldi"] = kept(work / "kaldi", partial(with_evalkit, plan, overrides, "kaldi"))

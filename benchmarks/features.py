@@ -5,7 +5,6 @@
 Speeds are seconds of audio for each CPU second, the best of several alternating rounds.
 """
 
-import resource
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from timing import cpu_seconds
 
 import evalkit
 from evalkit.audio.io import read_audio
@@ -23,11 +23,6 @@ from kaldi_bridge import find_kaldi
 
 ROUNDS = 5
 SECONDS_A_ROUND = 600
-
-
-def cpu_seconds() -> float:
-    """Of this process and its finished children."""
-    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
 def compare(job: str, ours: Callable[[], object], peer: Callable[[], object]) -> None:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from evalkit.errors import EvalkitError
 from evalkit.features.kaldi import log_energy, mfcc, voice_activity
 from evalkit.features.normalization import cmvn
-from evalkit.measures.protocol import Signals
 from evalkit.measures.sums import DistortionSums
 from evalkit.samples import Features, Samples
 
@@ -51,16 +50,6 @@ def cepstral_distortion(
 ) -> DistortionSums:
     """The sums of You and Ma's (9) for two aligned signals at `rate`. Without speech, they are zeros."""
     return clean_cepstra(clean, rate, variance).compare(processed)
-
-
-def distortion_of(signals: Signals, variance: bool) -> DistortionSums:
-    processed, clean = signals.shared(_spoken_features)
-    return _sums(processed, _normalize(clean, variance), variance)
-
-
-def _spoken_features(signals: Signals) -> list[Features]:
-    kept = _speech_frames(signals.reference, signals.rate)
-    return [mfcc(each, signals.rate)[kept] for each in (signals.output, signals.reference)]
 
 
 def _speech_frames(clean: Samples, rate: int) -> NDArray[np.bool_]:

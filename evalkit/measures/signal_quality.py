@@ -51,9 +51,9 @@ def built_in(name: str) -> Measure:
 
 
 def _distortion(variance: bool, signals: Signals) -> list[float]:
-    from evalkit.measures.distortion import distortion_of
+    from evalkit.measures.distortion import cepstral_distortion
 
-    return distortion_of(signals, variance).flat()
+    return cepstral_distortion(signals.output, signals.reference, signals.rate, variance).flat()
 
 
 def _segsnr_gain(signals: Signals) -> float | None:

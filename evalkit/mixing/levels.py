@@ -1,16 +1,11 @@
 """Signal levels, as mean squares of samples with full scale ±1."""
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
 from evalkit.samples import Samples, mean_square
 
-_TIME_CONSTANT = 0.03
-_HANGOVER = 0.2
 _MARGIN_DB = 15.9
 _TOLERANCE_DB = 0.5
-_THRESHOLDS = 2.0 ** np.arange(-15, 0)
 _HARMLESS_OFFSET = 0.01
 """Of the power, or 0.04 dB. The mean of any stretch of sound is a little off zero."""
 
@@ -33,24 +28,20 @@ def speech_level(samples: Samples, rate: int) -> float:
 
 def active_power(samples: Samples, rate: int) -> float:
     """The mean square while speech is active, by ITU-T P.56 method B. Zero if the meter finds no speech."""
+    from evalkit.mixing.activity import THRESHOLDS, activity_counts  # Numba is slow to import.
+
     counts = activity_counts(samples, rate)
     counts = counts[counts > 0]
     if not len(counts):
         return 0.0
     levels = 10 * np.log10(mean_square(samples) * len(samples) / counts)
-    excess = levels - 20 * np.log10(_THRESHOLDS[: len(counts)]) - _MARGIN_DB
+    excess = levels - 20 * np.log10(THRESHOLDS[: len(counts)]) - _MARGIN_DB
     crossed = np.flatnonzero(excess[1:] <= 0)
     if excess[0] < 0 or not len(crossed):
         return 0.0
     below = crossed[0]
     weight = _crossing(excess[below], excess[below + 1])
     return float(10 ** ((levels[below] + weight * (levels[below + 1] - levels[below])) / 10))
-
-
-def activity_counts(samples: Samples, rate: int) -> NDArray[np.int64]:
-    """For each of P.56's thresholds, the samples whose envelope is above it or was so within the hangover."""
-    decay = np.exp(-1 / (_TIME_CONSTANT * rate))
-    return _count_active(np.abs(samples, dtype=np.float64), decay, round(_HANGOVER * rate))
 
 
 def _crossing(start: float, end: float) -> float:
@@ -66,18 +57,3 @@ def _crossing(start: float, end: float) -> float:
             return weight
         weight = (weight + (excess > 0)) / 2
     return start / (start - end)  # The halving steps can circle the crossing for ever.
-
-
-@njit(cache=True)
-def _count_active(magnitudes: Samples, decay: float, hangover: int) -> NDArray[np.int64]:
-    counts = np.zeros(len(_THRESHOLDS), np.int64)
-    active_until = np.full(len(_THRESHOLDS), -1)
-    smoothed = envelope = 0.0
-    for i in range(len(magnitudes)):
-        smoothed = decay * smoothed + (1 - decay) * magnitudes[i]
-        envelope = decay * envelope + (1 - decay) * smoothed
-        for j in range(len(_THRESHOLDS)):
-            if envelope >= _THRESHOLDS[j]:
-                active_until[j] = i + hangover
-            counts[j] += i <= active_until[j]
-    return counts

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from evalkit.mixing.channels import channel_filter
-from evalkit.mixing.levels import active_power, activity_counts
+from evalkit.mixing.activity import activity_counts
+from evalkit.mixing.levels import active_power
 from evalkit.samples import mean_square
 
 
