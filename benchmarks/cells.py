@@ -170,7 +170,9 @@ def main() -> None:
     cells = list(itertools.product(plan.grid, fold.enhancers))
     sides = {"fast": kept(work / "fast", partial(with_evalkit, plan, overrides, "fast"))}
     sides["scripts"] = pd.concat(
-        kept(work / f"scripts-{number}", partial(scripts_cell, checkout, USUAL_SCALE in sys.argv, fold, *cell))
+        kept(
+            work / f"scripts-{number}", partial(scripts_cell, checkout, USUAL_SCALE in sys.argv, fold, *cell)
+        )
         for number, cell in enumerate(cells)
     )
     sides["kaldi"] = kept(work / "kaldi", partial(with_evalkit, plan, overrides, "kaldi"))

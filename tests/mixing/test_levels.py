@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from evalkit.mixing.channels import channel_filter
 from evalkit.mixing.activity import activity_counts
+from evalkit.mixing.channels import channel_filter
 from evalkit.mixing.levels import active_power
 from evalkit.samples import mean_square
 
