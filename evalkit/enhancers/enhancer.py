@@ -84,7 +84,8 @@ class Enhancer:
     @property
     def fingerprint(self) -> str | None:
         """A digest of all that decides its audio, besides evalkit's own code. None if that is unknown."""
-        unlisted = dataclasses.replace(self.info, family="", varied={})
+        unlisted = vars(self.info) | {"family": "", "varied": {}}
+        del unlisted["heard_speakers"]
         return (stage := self.waveform.fingerprint) and digest(unlisted, stage)
 
     @functools.cached_property

@@ -24,6 +24,7 @@ _LATEX = str.maketrans(
         "`": r"\textasciigrave{}",
         "†": r"$^\dagger$",
         "‡": r"$^\ddagger$",
+        "§": r"$^\S$",
         "≈": r"$^\approx$",
         "↓": r"$\downarrow$",
         "↑": r"$\uparrow$",

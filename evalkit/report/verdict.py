@@ -44,7 +44,8 @@ def judge(results: Results) -> Verdict:
         opening = "With" if paragraphs else f"On {results.title}{pooled}, with"
         recognizer = results.recognizers[ranking.recognizer].label
         sentence = f"{opening} the {recognizer} recogniser, {_finding(results, rows, scope)}."
-        heard = results.cells[results.cells.heard_noise & results.cells.place.isin(ranking.scores.place)]
+        cells = results.cells
+        heard = cells[(cells.heard_noise | cells.heard_speakers) & cells.place.isin(ranking.scores.place)]
         paragraphs.append([sentence, *_beside(results, rows, set(heard.system))])
         if unranked:
             paragraphs[-1].append(f"Not ranked, for lack of results: {abridge(unranked)}.")
@@ -113,7 +114,7 @@ def _finding(results: Results, rows: Sequence[Any], scope: str) -> str:
 
 
 def _beside(results: Results, rows: Sequence[Any], heard: set[str]) -> Iterator[str]:
-    """What the sentence would mislead without. `heard` are the enhancers that trained on a test noise."""
+    """What the sentence would mislead without. `heard` trained on a test noise or speaker."""
     baseline = [each.label for each in rows if each.system == results.baseline]
     rivals = [each for each in rows if each.is_tested]
     named = next((each for each in rivals if each.finding == BETTER), None)

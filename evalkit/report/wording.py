@@ -8,6 +8,7 @@ from evalkit.results.records import EnhancerInfo
 
 ORACLE = "†"
 HEARD = "‡"
+HEARD_SPEAKERS = "§"
 APPROXIMATE = "≈"
 BETTER = "↓"
 WORSE = "↑"
@@ -18,6 +19,7 @@ AHEAD, BEHIND, APART = "△", "▽", "≠"
 MARKS = {
     ORACLE: "Used the true noise, which no real system has.",
     HEARD: "The enhancer or the recogniser heard the test noise in training.",
+    HEARD_SPEAKERS: "The enhancer was trained or tuned on some of these speakers.",
     APPROXIMATE: "Partly an approximation, since the papers do not print all of it.",
 }
 
@@ -54,11 +56,13 @@ def kilohertz(hertz: float) -> str:
 
 
 def marks_of(system: EnhancerInfo | None, heard_noise: bool = False) -> str:
-    is_oracle = system is not None and system.noise_estimate == "oracle"
+    if system is None:
+        return HEARD * heard_noise
     return (
-        ORACLE * is_oracle
+        ORACLE * (system.noise_estimate == "oracle")
         + HEARD * heard_noise
-        + APPROXIMATE * (system is not None and system.is_approximate)
+        + HEARD_SPEAKERS * bool(system.heard_speakers)
+        + APPROXIMATE * system.is_approximate
     )
 
 

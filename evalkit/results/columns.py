@@ -30,7 +30,11 @@ _TABLES = {
     "utterances": f"""{_FIRST} recognizer utterance speaker {" ".join(COUNTS)} missing reference hypothesis
         {_AXES} heard_noise scoring synthetic system decoder""",
 }
-PUBLIC_COLUMNS = {name: columns.split() for name, columns in _TABLES.items()}
+_MARKED = ("wer", "distortion", "measures", "summary", "comparisons")
+PUBLIC_COLUMNS = {
+    name: columns.split() + ["heard_speakers", "approximate"] * (name in _MARKED)
+    for name, columns in _TABLES.items()
+}
 """By the name of the CSV file."""
 
 

@@ -43,7 +43,7 @@ def join_runs(folders: Sequence[Path], baseline: str | None) -> dict[str, Any]:
         }
         tables[name] = (
             pd.DataFrame(rows[name], columns=columns)
-            .astype({"noisy": bool, "heard_noise": bool})
+            .astype({"noisy": bool, "heard_noise": bool, "heard_speakers": bool})
             .assign(**extra)
         )
     groups = _equal_entries(infos, tables)

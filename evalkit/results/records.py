@@ -35,6 +35,8 @@ class EnhancerInfo:
     """The sample rate at which it worked. 0 for the run's."""
     input_rate: int = field(default=0, compare=False)
     """That of the audio which it was given, before any upsampling. 0 for the run's."""
+    heard_speakers: tuple[str, ...] = field(default=(), compare=False)
+    """Test speakers that it was trained or tuned on."""
 
     @property
     def is_approximate(self) -> bool:

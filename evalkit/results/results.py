@@ -87,6 +87,8 @@ class Results:
                 corpus=self.run.corpus,
                 enhancer=[each.name for each in infos],
                 noise_estimate=[each.noise_estimate for each in infos],
+                heard_speakers=[bool(each.heard_speakers) for each in infos],
+                approximate=[each.is_approximate for each in infos],
                 measure=table.measure.astype("str").fillna(self.metric.lower()),
                 scoring=self.scoring,
                 synthetic=self.run.synthetic,

@@ -27,6 +27,7 @@ _LABELS = ("noisy", "level", "path", "setting", "label")
 
 KEY = [
     *("run", "corpus", "synthetic", "test_set", "condition", "enhancer", "noise_estimate", "heard_noise"),
+    *("heard_speakers", "approximate"),
     *(field.name for field in fields(Condition)),
     *_LABELS,
 ]
@@ -74,6 +75,8 @@ def key_of(number: int, run: Run, test_set: str, condition: Condition, enhancer:
         "enhancer": enhancer.name,
         "noise_estimate": enhancer.noise_estimate,
         "heard_noise": condition.noise in enhancer.heard_noises,
+        "heard_speakers": bool(enhancer.heard_speakers),
+        "approximate": enhancer.is_approximate,
     }
 
 

@@ -1,5 +1,6 @@
 """Refuse, before any work, what a run's enhancers or measures cannot do with its speech."""
 
+import dataclasses
 import logging
 from collections.abc import Sequence
 
@@ -15,11 +16,14 @@ from evalkit.sweep.grid import MixedSet
 log = logging.getLogger(__name__)
 
 
-def check_speakers(enhancer: Enhancer, corpus: Corpus) -> None:
+def check_speakers(enhancer: Enhancer, corpus: Corpus, refuse: bool) -> None:
+    """Note the test speakers that it heard."""
     if not enhancer.heard_speakers:
         return
     tested = {each.speaker for test_set in corpus.test_sets for each in test_set.all_utterances()}
-    if both := sorted(each for each in tested if speaker_name(corpus.name, each) in enhancer.heard_speakers):
+    both = sorted(each for each in tested if speaker_name(corpus.name, each) in enhancer.heard_speakers)
+    enhancer.info = dataclasses.replace(enhancer.info, heard_speakers=tuple(both))
+    if both and refuse:
         raise EvalkitError(
             f"enhancer {enhancer.info.name} was trained or tuned on speakers that this run tests: "
             f"{abridge(both)}. If these are other people of the same names, give it heard_speakers:[]."

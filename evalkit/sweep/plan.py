@@ -88,8 +88,7 @@ def plan_run(config: Config, keep: Callable[[list[Enhancer]], list[Enhancer]] = 
     checks.check_folders(plan.enhancers, corpus, grid, plan.adapts)
     for enhancer in (each for fold in folds for each in fold.enhancers):
         checks.check_oracle(enhancer, grid)
-        if config.split != "dev":
-            checks.check_speakers(enhancer, corpus)
+        checks.check_speakers(enhancer, corpus, refuse=config.split != "dev")
         _note_rates(enhancer, grid, corpus.rate)
     return plan
 
