@@ -2,6 +2,7 @@
 
 import csv
 
+import pandas as pd
 import pytest
 import soundfile
 
@@ -106,6 +107,9 @@ def test_you_ma_table2_keeps_published_numbers_apart(recipe):
     assert [row[table.published_from : -1] for row in table.rows] == [row[1:] for row in printed]
     assert [row[-1] for row in table.rows[:2]] == ["54.9", "39.2"]
     assert table.rows[1][0] == "LSA:GMEM†≈"
+    for name in ("wer", "summary", "comparisons"):
+        rows = pd.read_csv(result.out / f"{name}.csv")
+        assert list(rows.approximate) == ["gmem" in each for each in rows.enhancer]
     wer = result.wer.set_index(["enhancer", "noise"]).wer
     assert [row[2] for row in table.rows] == [f"{wer[row[0], 'f16']:.1f}" for row in printed]
     assert table.rows[-1][0] == "LSA:P1+P2+P3(IT=3)†"
