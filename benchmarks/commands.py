@@ -47,17 +47,20 @@ def without_cells(an4: str, work: Path) -> str:
 
 def commands(an4: str, work: Path) -> Iterator[tuple[str, str]]:
     random = np.random.default_rng(0)
-    for name, seconds in (("4s", 4), ("10min", 600), ("noise", 60)):
-        soundfile.write(work / f"{name}.wav", random.normal(0, 0.05, 8000 * seconds), 8000)
+    sizes = []
+    for rate in (8000, 16000):
+        for name, seconds in (("4s", 4), ("10min", 600), ("noise", 60)):
+            soundfile.write(work / f"{name}_{rate}.wav", random.normal(0, 0.05, rate * seconds), rate)
+        sizes += [(f"4s_{rate}", rate), (f"10min_{rate}", rate)]
+        timed(f"enhance 4s_{rate}.wav warm.wav --enhancer lsa_pro", work)
+        timed(f"features 4s_{rate}.wav warm.npy", work)
     for count in (100, 100_000):
         for name in ("ref", "hyp"):
             lines = (f"u{n} {' '.join(map(str, random.integers(5, size=12)))}\n" for n in range(count))
             (work / f"{name}{count}").write_text("".join(lines))
-    timed("enhance 4s.wav warm.wav --enhancer lsa_pro", work)
-    timed("features 4s.wav warm.npy", work)
     yield "--help", "--help"
-    for size in ("4s", "10min"):
-        yield f"mix, {size}", f"mix {size}.wav noise.wav mixed{size}.wav --snr 10"
+    for size, rate in sizes:
+        yield f"mix, {size}", f"mix {size}.wav noise_{rate}.wav mixed{size}.wav --snr 10"
         yield f"enhance, {size}", f"enhance {size}.wav enhanced{size}.wav --enhancer lsa_pro"
         yield f"features, {size}", f"features {size}.wav {size}.npy"
     yield "mix, 1,170 utterances", f"mix {an4} snrs=[20,10,0] out=mixed"

@@ -3,10 +3,12 @@
     python benchmarks/paired.py DATA WORK [FILES]
 
 DATA holds an4 and noisex92, from which WORK gets 824 pairs at 48 kHz and three folders of output. evalkit
-measures `noisy` and two folders, and then adds the third. The loop needs `pip install '.[benchmark]'`.
+measures `noisy` and two folders, and then adds the third, which it also measures alone. The loop needs
+`pip install '.[benchmark]'`. All that takes over an hour on two cores, and resumes if stopped.
 """
 
 import itertools
+import json
 import shutil
 import subprocess
 import sys
@@ -61,9 +63,12 @@ def plain_loop(root: Path, systems: dict[str, str]) -> pd.DataFrame:
     import pystoi
     from speechmos import dnsmos
 
-    rows = []
-    for system, pattern in systems.items():
-        for path in sorted(root.glob("clean_testset_wav/*.wav")):
+    (kept := root / "loop.jsonl").touch()
+    done = len(kept.read_text().splitlines())
+    jobs = itertools.product(sorted(root.glob("clean_testset_wav/*.wav")), systems.items())
+    with kept.open("a") as rows:
+        for path, (system, pattern) in itertools.islice(jobs, done, None):
+            started = time.perf_counter()
             clean, other = (
                 librosa.load(each, sr=16000)[0] for each in (path, root / pattern.format(path.stem))
             )
@@ -76,14 +81,20 @@ def plain_loop(root: Path, systems: dict[str, str]) -> pd.DataFrame:
                 "si_sdr": 10 * np.log10((target @ target) / np.square(other - target).sum()),
                 "sdr": mir_eval.separation.bss_eval_sources(clean[None], other[None])[0][0],
             } | {f"dnsmos_{part}": rating[f"{part}_mos"] for part in ("sig", "bak", "ovrl")}
-            rows.append({"system": system, "utterance": path.stem} | values)
-    return pd.DataFrame(rows).set_index(["system", "utterance"])
+            row = {"system": system, "utterance": path.stem, "seconds": time.perf_counter() - started}
+            print(json.dumps(row | values, default=float), file=rows, flush=True)
+    return pd.read_json(kept, lines=True, precise_float=True).set_index(["system", "utterance"])
 
 
-def timed(root: Path, *words: str) -> float:
-    started = time.perf_counter()
-    subprocess.run(["evalkit", *words], cwd=root, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started
+def timed(root: Path, name: str, *words: str) -> float:
+    if not (kept := root / f"{name}.seconds").exists():
+        if words[0] == "run":  # A stopped one would find some of its work done.
+            shutil.rmtree(root / f"{name}_cache", ignore_errors=True)
+            words = *words, f"cache={name}_cache", f"out={name}"
+        started = time.perf_counter()
+        subprocess.run(["evalkit", *words], cwd=root, check=True, stdout=subprocess.DEVNULL)
+        kept.write_text(str(time.perf_counter() - started))
+    return float(kept.read_text())
 
 
 def main() -> None:
@@ -93,35 +104,24 @@ def main() -> None:
     root = Path(sys.argv[2]).absolute() / f"paired{count}"
     if not (root / "log_testset.txt").exists():
         make_set(Path(sys.argv[1]).absolute(), root, count)
-    for folder in ("cache", "run"):
-        shutil.rmtree(root / folder, ignore_errors=True)
     *first, last = SYSTEMS
-    keys = [
-        "corpus=pairs",
-        "corpus.root=.",
-        "recognizers=[]",
-        f"measures=[{','.join(MEASURES)}]",
-        "cache=cache",
-    ]
+    run = ["run", "corpus=pairs", "corpus.root=.", "recognizers=[]", f"measures=[{','.join(MEASURES)}]"]
     folders = ",".join(f"{{folder:{each}}}" for each in first)
-    ours = timed(root, "run", *keys, f"enhancers=[noisy,{folders}]", "out=run")
-    found = evalkit.load(root / "run").utterances.set_index(["system", "utterance"])
-    added = timed(root, "add", "run", f"enhancers=[{{folder:{last}}}]")
-    print(f"evalkit: {ours:.1f} s for three systems, and {added:.1f} s for a fourth", flush=True)
-    started = time.perf_counter()
+    ours = timed(root, "run", *run, f"enhancers=[noisy,{folders}]")
     theirs = plain_loop(
         root, {"Noisy": "noisy_testset_wav/{}.wav"} | {each: f"{each}/{SYSTEMS[each]}" for each in first}
     )
-    spent = time.perf_counter() - started
-    print(f"The loop: {spent:.1f} s, of which evalkit takes {ours / spent:.2f}")
-    differences = found[theirs.columns] - theirs
+    spent = theirs.pop("seconds").sum()
+    print(f"Three systems: {ours:.0f} s, which is {ours / spent:.2f} of the loop's {spent:.0f} s")
+    found = evalkit.load(root / "run").utterances.set_index(["system", "utterance"])
+    differences = found.loc[theirs.index, theirs.columns] - theirs
     print(
-        differences.abs()
-        .max()
-        .rename("Largest difference")
-        .to_frame()
-        .assign(Undefined=differences.isna().sum())
+        pd.DataFrame({"Largest difference": differences.abs().max(), "Undefined": differences.isna().sum()})
     )
+    fourth = f"enhancers=[{{folder:{last}}}]"
+    alone = timed(root, "alone", *run, fourth, "report=false")
+    added = timed(root, "added", "add", "run", fourth, "cache=run_cache")
+    print(f"A fourth: {added:.1f} s, against {alone:.1f} s alone and without a page")
 
 
 if __name__ == "__main__":
