@@ -128,11 +128,12 @@ def long(an4: str, work: Path) -> Iterator[tuple[str, str]]:
 
 def stored(an4: str, work: Path) -> Iterator[tuple[str, str]]:
     grid = f"run {an4} noises=[white,f16,factory1,pink,babble] snrs=[20,15,10,5,0] decoder=fast speakers=[f*]"
-    first, alone = without_cells(an4, work), without_cells(an4, work)
-    timed(f"{grid} {first} enhancers=[noisy,wiener,lsa,lsa_pro] out=grid", work)
-    yield "100 stored cells", f"{grid} {first} enhancers=[noisy,wiener,lsa,lsa_pro] out=grid"
-    yield "those and 25 more", "add grid enhancers=[lsa_p1]"
-    yield "the 25 alone, without a page", f"{grid} {alone} enhancers=[lsa_p1] report=false"
+    cache = without_cells(an4, work)
+    timed(f"{grid} {cache} enhancers=[noisy,wiener,lsa,lsa_pro] out=grid", work)
+    yield "25 more cells, without a page", f"{grid} {cache} enhancers=[lsa_p1] report=false"
+    # With those stored, their time cannot blur what the rest takes.
+    yield "the same, once stored", f"{grid} {cache} enhancers=[lsa_p1] report=false"
+    yield "adding those to 100", "add grid enhancers=[lsa_p1]"
 
 
 def many(an4: str, work: Path) -> Iterator[tuple[str, str]]:

@@ -74,8 +74,9 @@ def plain_loop(root: Path, systems: dict[str, str]) -> pd.DataFrame:
             )
             target = other @ clean / (clean @ clean) * clean
             rating = dnsmos.run(other.clip(-1, 1), 16000)
+            opinion = pesq.pesq(16000, clean, other, "wb", pesq.PesqError.RETURN_VALUES)
             values = {
-                "pesq": pesq.pesq(16000, clean, other, "wb"),
+                "pesq": opinion if opinion > 0 else np.nan,
                 "stoi": pystoi.stoi(clean, other, 16000),
                 "estoi": pystoi.stoi(clean, other, 16000, extended=True),
                 "si_sdr": 10 * np.log10((target @ target) / np.square(other - target).sum()),
